@@ -1,0 +1,81 @@
+"""The `blocktag` command: finds the subcommand and turns expected errors into one line."""
+
+import importlib
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from blocktag.errors import BlocktagError
+
+COMMANDS = (
+    "tag",
+    "features",
+    "train",
+    "evaluate",
+    "plot",
+    "serve",
+    "stack",
+    "service",
+    "demo",
+    "upload",
+    "labels",
+    "models",
+    "search",
+    "export",
+    "dead-letters",
+    "backup",
+    "restore",
+)
+
+
+class _LazyCommands(TyperGroup):
+    """Imports a command's module only when it is used, which keeps start-up short."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
+        parent = typer.Typer()
+        if hasattr(module, "app"):
+            parent.add_typer(module.app, name=cmd_name)
+        else:
+            parent.command(cmd_name)(module.command)
+        return typer.main.get_group(parent).commands[cmd_name]
+
+
+app = typer.Typer(
+    cls=_LazyCommands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("blocktag"))
+        raise typer.Exit
+
+
+@app.callback()
+def _blocktag(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tag music from its audio, and learn your own tags from a few examples.
+
+    Example: blocktag tag song.mp3
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="blocktag")
+    except (BlocktagError, OSError) as error:
+        print(f"blocktag: {error}", file=sys.stderr)
+        sys.exit(1)
