@@ -1,0 +1,1 @@
+"""Who may reach the HTTP API: the host, origin and token rules."""

@@ -1,0 +1,1 @@
+"""What an operator needs from every service: logs, metrics, backups."""
