@@ -1,0 +1,17 @@
+"""What a runner hands to each service's `build`."""
+
+from dataclasses import dataclass
+
+from blocktag.storage.archive import Archive
+from blocktag.storage.catalogue import Catalogue
+
+from blocktag.messaging.ports import Bus
+from blocktag_services.settings import Settings
+
+
+@dataclass(frozen=True)
+class Resources:
+    settings: Settings
+    bus: Bus
+    catalogue: Catalogue
+    archive: Archive

@@ -1,0 +1,50 @@
+"""Every setting. Each is also a `BLOCKTAG_*` variable; docs/settings.md describes them."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from blocktag.errors import BlocktagError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="BLOCKTAG_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8400, ge=0, le=65535)
+    token: SecretStr | None = None
+    data: Path = Path("blocktag-data")
+    archive: str | None = None
+
+    kafka: str | None = None
+    redis: SecretStr | None = None
+
+    starter: bool = True
+    recipe: str = "default"
+    min_positives: int = Field(5, ge=2)
+    refit_quiet_seconds: float = Field(1.5, ge=0)
+    refit_max_wait_seconds: float = Field(10, ge=0)
+    refit_interval_seconds: float = Field(3600, gt=0)
+    models_kept: int = Field(20, ge=2)
+
+    max_upload_bytes: int = Field(2 * 1024**3, gt=0)
+    max_seconds: float = Field(6 * 3600, gt=0)
+    max_uploads: int = Field(64, gt=0)
+    max_queued: int = Field(2000, gt=0)
+    resend_after_seconds: float = Field(120, gt=0)
+
+    @property
+    def archive_url(self) -> str:
+        return self.archive or str(self.data / "archive")
+
+
+def load_settings(**options: Any) -> Settings:
+    """Read the environment. Options that are not None override it."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = "".join(f"BLOCKTAG_{str(part).upper()}: " for part in fault["loc"][:1])
+        raise BlocktagError(f"{name}{fault['msg']}") from None

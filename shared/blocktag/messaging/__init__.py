@@ -1,0 +1,1 @@
+"""Message types, topics, and the runners that carry them."""

@@ -1,0 +1,192 @@
+"""The messages. Each knows its key; `codec` turns them into bytes and back.
+
+A generation counts how often a track was deleted before. Times are seconds since 1970.
+"""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+TrackId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+FileId = Annotated[str, Meta(pattern=r"\A[0-9a-z-]{1,64}\Z")]
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+
+
+class Message(msgspec.Struct, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+
+    @property
+    def key(self) -> str:
+        raise NotImplementedError
+
+
+class AboutTrack(Message, frozen=True, kw_only=True):
+    track: TrackId
+    generation: Count = 0
+
+    @property
+    def key(self) -> str:
+        return self.track
+
+
+# The facts on `tracks` have a key each, so that compaction never drops one for another.
+class Accepted(AboutTrack, frozen=True, kw_only=True, tag="accepted"):
+    """The original is in the archive and its chunks are published."""
+
+    name: str
+    duration: float
+    media_type: str
+    size: int
+    added_at: float
+    sent_at: float
+    attempts: Count = 1
+    bulk: bool = False
+    group: str | None = None
+    metadata: dict[str, str] = {}
+    damaged: str | None = None
+
+
+class Failed(AboutTrack, frozen=True, kw_only=True, tag="failed"):
+    cause: str
+    sent_at: float
+    """Of the attempt that failed. A later attempt makes the failure void."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.track}:failed"
+
+
+class Deleted(AboutTrack, frozen=True, kw_only=True, tag="deleted"):
+    """Ends this generation of the track and all before it."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.track}:deleted:{self.generation}"
+
+
+class RefAssigned(AboutTrack, frozen=True, kw_only=True, tag="ref"):
+    ref: str
+
+    @property
+    def key(self) -> str:
+        return f"ref:{self.ref}"
+
+
+class Chunk(AboutTrack, frozen=True, kw_only=True):
+    attempt: str
+    sent_at: float
+    number: Count
+    end: Literal["last", "abort"] | None = None
+    scale: float = 0.0
+    pcm: bytes = b""
+    """Little-endian 16-bit samples, each to be multiplied by `scale`."""
+
+
+class GroupValues(msgspec.Struct, frozen=True):
+    version: int
+    values: bytes
+    """Little-endian float32."""
+
+
+class TrackFeatures(AboutTrack, frozen=True, kw_only=True):
+    groups: dict[str, GroupValues]
+
+
+class TrackTags(AboutTrack, frozen=True, kw_only=True):
+    name: str
+    refs: list[str]
+    tags: list[str]
+    """The model's tags, corrected by the labels."""
+    scores: dict[str, float]
+    labels: dict[str, bool]
+    model: str | None
+
+
+class Label(Message, frozen=True, kw_only=True):
+    track: TrackId
+    tag: str
+    value: bool | None
+    generation: Count | None = None
+    """None means whichever generation is current."""
+    source: str | None = None
+    """The import that set it."""
+    replaced: bool | None = None
+    """The single label that an import replaced, which comes back if the import is undone."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.track}:{self.tag}"
+
+
+class Import(Message, frozen=True, kw_only=True):
+    """A label table. Its rows are in the archive, and its yeses and noes on `track.labels`."""
+
+    id: FileId
+    name: str
+    at: float
+    tags: dict[str, str]
+    """Each of the table's tags that still exists, and what it is called now."""
+    tracks: int
+    labels: int
+    undone: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+
+class ServedTag(msgspec.Struct, frozen=True, kw_only=True):
+    """Where a model's tag comes from, how good it is, and why it was chosen."""
+
+    origin: Literal["learned", "imported", "starter"]
+    source_tag: str
+    """Its name in the file that supplies it."""
+    threshold: float
+    custom_threshold: float | None = None
+    positives: int
+    negatives: int
+    roc_auc: float | None
+    pr_auc: float | None
+    groups: list[str]
+    reason: str
+
+
+class Promotion(Message, frozen=True, kw_only=True):
+    """Makes a model live, if `parent` is still the live promotion when this one is read."""
+
+    id: str
+    parent: str | None
+    at: float
+    kind: Literal["starter", "refit", "rollback", "import", "edit"]
+    reason: str
+    model: FileId | None
+    """The id of the model as served. None if it has no tags."""
+    file: FileId | None
+    """The archived model that supplies the tags that are not the starter's."""
+    tags: dict[str, ServedTag]
+    dropped: list[str] = []
+    """Starter tags that were removed or renamed, and must not come back."""
+    learned_from: str | None = None
+    """A digest of the labels of the last refit."""
+    pinned_until: int | None = None
+    """No refit replaces this model before a label at this offset or later arrives."""
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+
+class DeadLetter(Message, frozen=True, kw_only=True):
+    topic: str
+    partition: int
+    offset: int
+    at: float
+    cause: str
+    record_key: bytes
+    record_value: bytes | None
+    truncated: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"

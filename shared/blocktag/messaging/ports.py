@@ -1,0 +1,83 @@
+"""What a runner gives the services, and what a service gives its runner."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from blocktag.errors import BlocktagError
+from blocktag.messaging.topics import Topic
+
+Positions = Mapping[int, int]
+"""For each partition, the next offset to read. A missing partition is read from its start."""
+
+
+class UnavailableError(BlocktagError):
+    """The topics, the catalogue or the archive cannot be used just now. Trying again is safe."""
+
+
+class Record(NamedTuple):
+    topic: str
+    partition: int
+    offset: int
+    time: float
+    """When it was published, in seconds since 1970."""
+    key: bytes
+    """Empty if the record has none."""
+    value: bytes | None
+    """None is a tombstone: it removes the key from a compacted topic."""
+
+
+class Batch(NamedTuple):
+    records: Sequence[Record]
+    caught_up: bool
+    """True from the batch that reaches what was the topic's end when reading began."""
+
+
+class Bus(Protocol):
+    """The topics. Records of one key keep their order. Failures are `UnavailableError`."""
+
+    async def send(self, topic: Topic, key: bytes, value: bytes | None) -> asyncio.Future[int]:
+        """Queue a record, waiting only for room. The future gives its offset once it is durable."""
+
+    def follow(self, topic: Topic, start: Positions | None = None) -> AsyncGenerator[Batch, None]:
+        """Read a topic without a group, for ever, in batches of a few megabytes at most.
+
+        A batch that says `caught_up` always comes, with no records if need be.
+        Outages are waited out.
+        """
+
+    async def end(self, topic: Topic) -> Positions:
+        """The offsets that the next records will get."""
+
+    async def is_consumed(self, topic: Topic, group: str) -> bool:
+        """Whether a live member of the group is reading the topic."""
+
+
+class Consumer(Protocol):
+    async def handle(self, record: Record, done: Callable[[], None]) -> None:
+        """Take the next record. The runner awaits one call at a time, in offset order.
+
+        The consumer calls `done` once the record's effects are durable, which may be much later
+        and out of order. Whatever is not done is delivered again after a crash, so a runner
+        commits only below the oldest such record. An exception ends the process.
+        """
+
+    def revoke(self) -> None:
+        """Forget every record that is not done. The runner ignores their `done` from now on."""
+
+
+@dataclass(frozen=True)
+class Subscription:
+    """A share of a topic's records. One subscription never holds up another."""
+
+    topic: Topic
+    group: str
+    consumer: Consumer
+
+
+@dataclass(frozen=True)
+class Service:
+    subscriptions: Sequence[Subscription]
+    run: Callable[[], Coroutine[Any, Any, None]]
+    """Background work, run beside the subscriptions until cancelled. Raising ends the process."""

@@ -1,0 +1,33 @@
+"""The little that the catalogue needs from SQLite or Redis."""
+
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+
+class Change(NamedTuple):
+    sequence: int
+    key: str
+    value: bytes
+
+
+class Store(Protocol):
+    """Documents by key, in the order of their last change.
+
+    Calls block, may come from any thread, and raise `UnavailableError` when the store is down.
+    """
+
+    def read(self, keys: Sequence[str]) -> list[bytes | None]: ...
+
+    def swap(self, expected: Mapping[str, bytes | None], writes: Mapping[str, bytes]) -> bool:
+        """Write all or nothing, and only if the expected documents are still there unchanged."""
+
+    def changes(self, after: int, limit: int) -> list[Change]:
+        """The documents last written after this sequence number, oldest first."""
+
+    def incarnation(self) -> str:
+        """A value that changes whenever the store may have lost writes."""
+
+    def watch(self) -> AsyncGenerator[None, None]:
+        """Yield at once, and then soon after any write."""
+
+    def close(self) -> None: ...
