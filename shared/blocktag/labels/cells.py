@@ -1,0 +1,90 @@
+"""What one cell says: nothing, yes or no, a fold, or a list of tags."""
+
+import ast
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from blocktag.errors import LabelError
+from blocktag.labels.table import Cell
+from blocktag.tags import normalise_tag
+
+IMPLIED_NO = "implied no"
+_BLANK = frozenset(["", "-", "?", "n/a", "#n/a", "na", "nan", "null", "none", "<na>", "[]"])
+_ANSWERS = {
+    **dict.fromkeys(["1", "yes", "y", "true", "t", "x", "✓", "✔", "wahr", "vrai"], True),
+    **dict.fromkeys(["0", "-1", "no", "n", "false", "f", "falsch", "faux", IMPLIED_NO], False),
+}
+_SEPARATORS = re.compile(r"[;|\t\r\n\uff1b]")
+_COMMAS = re.compile(r"[,\uff0c\u3001]")
+
+
+def is_blank(cell: Cell) -> bool:
+    return cell.lower() in _BLANK if isinstance(cell, str) else not cell
+
+
+def plain_value(cell: str) -> str:
+    """One spelling for a short value: `1`, `1.0` and `1,00` are the same, and so is any case."""
+    text = unicodedata.normalize("NFKC", cell).lower()
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return text
+    return str(int(number)) if number.is_integer() else text
+
+
+def answer_in(cell: Cell) -> bool | None:
+    """Yes or no, or None if the cell says neither."""
+    return _ANSWERS.get(plain_value(cell)) if isinstance(cell, str) else None
+
+
+def is_count(cell: Cell) -> bool:
+    return isinstance(cell, str) and plain_value(cell).isdecimal()
+
+
+def tag_splitter(cells: Iterable[Cell], *, lists: bool) -> Callable[[str], tuple[str, ...]]:
+    """Return a function from a cell's text to its tags, having seen how the table writes them.
+
+    Commas separate tags in a table of `lists` that uses no other separator. Elsewhere a comma
+    belongs to the tag, as in `Folk, World, & Country`, unless what stands beside it is a known tag.
+    """
+    texts = {cell.lower() for cell in cells if isinstance(cell, str)}
+    known = {piece.strip() for text in texts for piece in _SEPARATORS.split(text)}
+    listed = {
+        piece.strip()
+        for text in texts
+        if _SEPARATORS.search(text)
+        for piece in _SEPARATORS.split(text)
+    }
+    tag_of = cache(normalise_tag)
+
+    def at_commas(piece: str) -> list[str]:
+        parts = [part.strip() for part in _COMMAS.split(piece)]
+        familiar = [part.lower() in known for part in parts if part]
+        is_list = all(familiar) if piece.strip().lower() in listed else any(familiar)
+        return parts if is_list or (lists and not listed) else [piece.strip()]
+
+    @cache
+    def split(text: str) -> tuple[str, ...]:
+        if is_blank(text):
+            return ()
+        if re.match(r"""\[\s*["']""", text):
+            parts = _written_list(text)
+        else:
+            parts = [part for piece in _SEPARATORS.split(text) for part in at_commas(piece)]
+        return tuple(tag_of(part) for part in parts if part.strip())
+
+    return split
+
+
+def _written_list(text: str) -> list[str]:
+    """A list as JSON writes it, or as pandas saves one: `['rock', 'pop']`."""
+    try:
+        items = ast.literal_eval(text) if "'" in text[:3] else json.loads(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        items = None
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise LabelError(f"{text[:40]!r} is not a list of tags; write them as rock;pop")
+    return items

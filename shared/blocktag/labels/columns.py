@@ -1,0 +1,64 @@
+"""What a column's name says that it holds."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Role(Enum):
+    PATH = auto()
+    REF = auto()
+    ID = auto()
+    ARTIST = auto()
+    FOLD = auto()
+    TAGS = auto()
+    KIND = auto()
+    """A kind of tag, such as genre. It counts where no column is plainly the tags."""
+    ANSWER = auto()
+    COUNT = auto()
+
+
+KEYS = (Role.PATH, Role.REF, Role.ID)
+
+# Where a table has two columns of one role, the earlier name here wins.
+_NAMES = {
+    Role.PATH: "path filepath fullpath relativepath audiopath mp3path wavpath trackpath location "
+    "file filename fname audiofile audiofilename audio name track trackname song songname clip",
+    Role.REF: "ref refs reference",
+    Role.ID: "id trackid songid clipid fileid audioid",
+    Role.ARTIST: "group artist artists artistname artistid albumartist performer",
+    Role.FOLD: "fold cvfold",
+    Role.TAGS: "tags tag tagname taglist",
+    Role.KIND: "labels label keywords keyword class classes category categories genre genres "
+    "subgenre subgenres style styles mood moods emotion emotions instrument instruments theme "
+    "themes",
+    Role.ANSWER: "value answer yes yesno present applies score confidence probability",
+    Role.COUNT: "count votes weight",
+}
+_ROLES = {
+    name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
+}
+
+
+def plain_name(name: str) -> str:
+    """`File Name`, `file_name` and `filename (mp3)` are one name."""
+    return re.sub(r"[\W_]", "", name.partition("(")[0].lower())
+
+
+@lru_cache(maxsize=4096)
+def role_of(name: str) -> Role | None:
+    plain = plain_name(name)
+    if plain in _ROLES:
+        return _ROLES[plain][0]
+    role, _ = _ROLES.get(plain.rstrip("0123456789"), (None, 0))
+    return role if role in (Role.TAGS, Role.KIND) else None
+
+
+def columns_of(header: list[str], role: Role) -> list[int]:
+    """The columns that have this role, the most telling name first."""
+    found = [index for index, name in enumerate(header) if role_of(name) is role]
+    return sorted(found, key=lambda index: _ROLES.get(plain_name(header[index]), (role, 0))[1])
+
+
+def names_tracks(header: list[str]) -> bool:
+    return any(role_of(name) in KEYS for name in header)

@@ -1,0 +1,72 @@
+"""Label tables on disk, and the audio files that their rows name."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from blocktag.errors import LabelError
+from blocktag.labels.matching import Matches, has_audio_suffix, match_rows, portable
+from blocktag.labels.parsing import parse_table
+from blocktag.labels.table import MAX_TABLE_BYTES, LabelRow, LabelTable, check_limit, naming
+from blocktag.tags import MAX_TAGS, normalise_tag
+
+
+def read_table(path: str | os.PathLike[str]) -> LabelTable:
+    """Read a table's file, or a folder that holds a folder for each tag."""
+    path = Path(path)
+    if path.is_dir():
+        with naming(str(path)):
+            return _read_folders(path)
+    with path.open("rb") as stream:
+        return parse_table(stream.read(MAX_TABLE_BYTES + 1), str(path))
+
+
+def table_folder(path: str | os.PathLike[str]) -> Path:
+    """The folder from which a table's relative paths start."""
+    return Path(path) if Path(path).is_dir() else Path(path).parent
+
+
+def locate_files(table: LabelTable, folder: Path) -> Matches[Path]:
+    """Find each row's file: where its path leads, or else by name anywhere below `folder`."""
+    folder = folder.resolve()
+    certain = {row.path: file for row in table.rows if (file := _file_at(folder, row.path))}
+    if all(row.path in certain for row in table.rows):
+        return Matches([(row, certain[row.path]) for row in table.rows], [])
+    names = ((file.relative_to(folder).as_posix(), file.resolve()) for file in _audio_in(folder))
+    return match_rows(table, names, certain=certain)
+
+
+def _file_at(folder: Path, path: str) -> Path | None:
+    for spelling in (path, os.path.expanduser(portable(path))):  # noqa: PTH111 (never raises)
+        # Unlike Path.is_file, this takes a name that is too long or unspellable as absent.
+        if os.path.isfile(folder / spelling):  # noqa: PTH113
+            return (folder / spelling).resolve()
+    return None
+
+
+def _audio_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(filter(_is_visible, folders))
+        yield from (
+            Path(parent, name)
+            for name in sorted(files)
+            if _is_visible(name) and has_audio_suffix(name)
+        )
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def _read_folders(root: Path) -> LabelTable:
+    rows = [
+        LabelRow(0, file.relative_to(root).as_posix(), labels={normalise_tag(folder.name): True})
+        for folder in sorted(root.iterdir())
+        if folder.is_dir() and _is_visible(folder.name)
+        for file in _audio_in(folder)
+    ]
+    if not rows:
+        raise LabelError("expected a folder for each tag with audio inside, such as jazz/song.mp3")
+    tags = sorted({tag for row in rows for tag in row.labels})
+    check_limit(len(tags), MAX_TAGS, "different tags")
+    return LabelTable(str(root), tuple(tags), rows)

@@ -1,0 +1,47 @@
+"""Several tables to one matrix of yes, no and unknown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blocktag.labels.matching import Track
+from blocktag.labels.table import LabelRow, LabelTable, check_limit
+from blocktag.learning.training_set import NO, UNKNOWN, YES
+from blocktag.tags import MAX_TAGS
+
+
+@dataclass(frozen=True)
+class MergedLabels(Generic[Track]):
+    tracks: list[Track]
+    tags: tuple[str, ...]
+    labels: NDArray[np.int8]
+    """YES, NO or UNKNOWN, of shape (tracks, tags)."""
+    artists: list[str]
+    folds: list[str]
+    """For each track, the first that a row gives, or the empty string. So too the artists."""
+
+
+def merge_tables(
+    matched: Sequence[tuple[LabelTable, Sequence[tuple[LabelRow, Track]]]],
+) -> MergedLabels[Track]:
+    """A row implies no for its own table's other tags, and nothing about any others. Yes wins."""
+    tags = tuple(sorted({tag for table, _ in matched for tag in table.tags}))
+    check_limit(len(tags), MAX_TAGS, "different tags")
+    column = {tag: index for index, tag in enumerate(tags)}
+    tracks = list(dict.fromkeys(track for _, found in matched for _, track in found))
+    position = {track: index for index, track in enumerate(tracks)}
+
+    labels = np.full((len(tracks), len(tags)), UNKNOWN, np.int8)
+    artists, folds = [""] * len(tracks), [""] * len(tracks)
+    for table, found in matched:
+        for row, track in found:
+            index = position[track]
+            said = [column[tag] for tag in (*table.implied_noes(row), *row.labels)]
+            labels[index, said] = np.where(labels[index, said] == YES, YES, NO)
+            labels[index, [column[tag] for tag, yes in row.labels.items() if yes]] = YES
+            artists[index] = artists[index] or row.artist
+            folds[index] = folds[index] or row.fold
+    return MergedLabels(tracks, tags, labels, artists, folds)
