@@ -1,0 +1,1 @@
+"""The cluster runner: Faust agents for the groups, aiokafka for everything else."""

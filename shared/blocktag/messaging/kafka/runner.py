@@ -1,0 +1,35 @@
+"""Runs one service against Kafka."""
+
+import asyncio
+import logging
+
+from blocktag.messaging.kafka.bus import KafkaBus
+from blocktag.messaging.kafka.cluster import RETRY_SECONDS
+from blocktag.messaging.ports import Service, Subscription, UnavailableError
+
+logger = logging.getLogger(__name__)
+
+
+async def run_service(bus: KafkaBus, service: Service) -> None:
+    """Run until cancelled, waiting out outages. Any other error stops all of it and is raised."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(service.run())
+            for subscription in service.subscriptions:
+                tasks.create_task(_stay_subscribed(bus, subscription))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+async def _stay_subscribed(bus: KafkaBus, subscription: Subscription) -> None:
+    # Faust is slow to import, and only some services have subscriptions.
+    from blocktag.messaging.kafka.member import GroupMember
+
+    while True:
+        try:
+            # Faust ignores a topic that does not exist yet for minutes.
+            await bus.partition_count(subscription.topic)
+            await GroupMember(bus.cluster, subscription).run()
+        except UnavailableError as error:
+            logger.warning("%s", error, extra={"group": subscription.group})
+            await asyncio.sleep(RETRY_SECONDS)
