@@ -1,10 +1,10 @@
 """Every setting. Each is also a `BLOCKTAG_*` variable; docs/settings.md describes them."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from blocktag.errors import BlocktagError
 
@@ -14,12 +14,15 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8400, ge=0, le=65535)
-    token: SecretStr | None = None
+    api_token: SecretStr | None = None
+    allowed_hosts: Annotated[list[str], NoDecode] = []
     data: Path = Path("blocktag-data")
     archive: str | None = None
 
-    kafka: str | None = None
     redis: SecretStr | None = None
+    webhook_url: str | None = None
+    webhook_secret: SecretStr | None = None
+    log_format: Literal["auto", "json", "text"] = "auto"
 
     starter: bool = True
     recipe: str = "default"
@@ -34,6 +37,11 @@ class Settings(BaseSettings):
     max_uploads: int = Field(64, gt=0)
     max_queued: int = Field(2000, gt=0)
     resend_after_seconds: float = Field(120, gt=0)
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_at_commas(cls, hosts: object) -> object:
+        return hosts.replace(",", " ").split() if isinstance(hosts, str) else hosts
 
     @property
     def archive_url(self) -> str:

@@ -65,7 +65,8 @@ async def read_all(bus, topic=TOPIC, start=None):
         async for batch in batches:
             records += batch.records
             if batch.caught_up:
-                return records
+                break
+    return records
 
 
 async def until(condition, seconds=60):

@@ -8,7 +8,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blocktag.messaging import topics
-from blocktag.messaging.kafka.faust_app import GroupApp
+from blocktag.messaging.kafka.member import GroupMember
 from blocktag.messaging.ports import Subscription, UnavailableError
 from tests.kafka.members import TOPIC, Recorder, committed, member, produce, running, until
 
@@ -87,20 +87,26 @@ async def test_open_records_hold_up_no_rebalance_and_their_late_done_is_ignored(
     assert await committed(bus) == 0
 
 
-@pytest.mark.parametrize("recovery_delay", [None, 2.0])
-async def test_a_rebalance_skips_nothing_on_a_partition_without_a_commit(
-    bus, monkeypatch, recovery_delay
-):
-    if recovery_delay:
-        # Widens the window in which Faust drops what it has fetched.
-        create = GroupApp.__init__
+async def test_what_faust_drops_while_paused_comes_again_even_without_a_commit(bus):
+    await produce(bus, [b"hold"])
+    recorder = Recorder()
+    group = GroupMember(bus.cluster, Subscription(TOPIC, "group", recorder))
+    task = asyncio.create_task(group.run())
+    await until(lambda: recorder.records)
+    await asyncio.sleep(0.1)
+    # A rebalance pauses the flow like this, while a fetch is under way.
+    group._app.consumer.stop_flow()
+    await produce(bus, [b"hold"])
+    await asyncio.sleep(0.5)
+    group._app.consumer.resume_flow()
+    await produce(bus, [b"hold"])
+    await until(lambda: 2 in recorder.offsets)
+    task.cancel()
+    await asyncio.wait([task])
+    assert recorder.offsets == [0, 1, 2]
 
-        def create_delayed(app, *args):
-            create(app, *args)
-            app.conf.stream_recovery_delay = recovery_delay
 
-        monkeypatch.setattr(GroupApp, "__init__", create_delayed)
-
+async def test_a_rebalance_skips_nothing_on_a_partition_without_a_commit(bus):
     class SinceRevoke(Recorder):
         def revoke(self):
             super().revoke()

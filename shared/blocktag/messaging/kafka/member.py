@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from faust.types import TP, Message, StreamT
+from faust.types import TP, Message
 
 from blocktag.messaging.kafka.cluster import KafkaCluster
 from blocktag.messaging.kafka.faust_app import GroupApp
@@ -53,7 +53,7 @@ class GroupMember:
             await self._app.consumer.commit()
         await self._app.stop()
 
-    async def _agent(self, stream: StreamT[Any]) -> None:
+    async def _agent(self, stream: Any) -> None:
         async for event in stream.noack().events():
             if self._failure.done():
                 continue
