@@ -1,0 +1,59 @@
+"""`blocktag features`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from blocktag.errors import AudioError, BlocktagError
+from blocktag_services.cli.options import AudioPaths, Jobs, printable
+
+
+def command(
+    paths: AudioPaths,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .npz file to write.")],
+    groups: Annotated[
+        str | None,
+        typer.Option(help="Feature groups with commas between, or 'all'. Default: the model's."),
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Write one array for each feature group, with a row for each file, and the array 'paths'.
+
+    A file that cannot be read is reported and gets no row; the exit status is then 1.
+
+    Example: blocktag features ~/Music -o features.npz --groups sp,lfp
+    """
+    import numpy as np
+    from rich.console import Console
+    from rich.progress import track
+
+    from blocktag.collection import find_audio, map_files
+    from blocktag.features import DEFAULT_GROUPS, GROUPS, extract
+    from blocktag.features.groups import find_groups
+
+    if output.suffix.lower() != ".npz" or not output.parent.is_dir():
+        raise BlocktagError("give -o a name that ends in .npz, in a folder that exists")
+    names = DEFAULT_GROUPS if groups is None else groups.replace(",", " ").split()
+    chosen = find_groups(GROUPS if groups == "all" else names)
+    files, done = find_audio(paths), list[str]()
+    arrays = {name: np.empty((len(files), x.size), np.float32) for name, x in chosen.items()}
+    results = map_files(partial(extract, groups=tuple(chosen)), files, jobs=jobs)
+    console = Console(stderr=True)
+    shown = track(
+        results, "Extracting", len(files), console=console, disable=not console.is_terminal
+    )
+    for path, result in zip(files, shown, strict=True):
+        if isinstance(result, AudioError):
+            print(f"{printable(str(path))}: {result}", file=sys.stderr)
+            continue
+        for name, vector in result.items():
+            arrays[name][len(done)] = vector
+        done.append(str(path))
+    if done:
+        filled: dict[str, Any] = {name: array[: len(done)] for name, array in arrays.items()}
+        with output.open("wb") as file:
+            np.savez(file, paths=np.array(done), **filled)
+    raise typer.Exit(int(len(done) < len(files)))

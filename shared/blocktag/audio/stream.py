@@ -1,0 +1,104 @@
+"""One source of audio, read in bounded chunks."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from numpy.typing import NDArray
+
+from blocktag.arrays import Floats
+from blocktag.audio.limits import MAX_METADATA_LENGTH, MAX_SECONDS, check_duration
+from blocktag.audio.pcm import CHUNK_SAMPLES, SAMPLE_RATE, Converter, is_audible, silence_error
+from blocktag.audio.readers import ArrayReader, Reader, open_reader
+from blocktag.errors import AudioError
+
+Source = str | os.PathLike[str] | bytes | BinaryIO | tuple[NDArray[Any], float]
+"""A path, a file's bytes, a seekable binary file, or samples with their rate."""
+
+
+class AudioStream:
+    """Iterate once for chunks of finite mono float32 at `SAMPLE_RATE`.
+
+    `duration` and `damaged` (the cause, or None) are final after the last chunk. Iterating raises
+    `AudioError` for audio that is too long, and at the end for silence or no audio at all.
+    """
+
+    def __init__(self, reader: Reader, max_seconds: float) -> None:
+        check_duration(reader.declared_duration or 0, max_seconds)
+        self.media_type = reader.media_type
+        self.declared_duration = reader.declared_duration
+        self._reader, self._max_seconds = reader, max_seconds
+        self._converter = Converter()
+        self._samples = 0
+
+    @cached_property
+    def metadata(self) -> dict[str, str]:
+        """The title, artist and album, where the file has them."""
+        fields = {
+            key.lower(): " ".join(text.split()) for key, text in self._reader.metadata().items()
+        }
+        wanted = ("title", "artist", "album")
+        return {key: fields[key][:MAX_METADATA_LENGTH] for key in wanted if fields.get(key)}
+
+    @property
+    def duration(self) -> float:
+        return self._samples / SAMPLE_RATE
+
+    @property
+    def damaged(self) -> str | None:
+        repaired = "some samples are not numbers" if self._converter.repaired else None
+        return self._reader.damaged or repaired
+
+    def __iter__(self) -> Iterator[Floats]:
+        audible = False
+        for mono in self._converted():
+            self._samples += len(mono)
+            check_duration(self.duration, self._max_seconds)
+            audible = audible or is_audible(mono)
+            for start in range(0, len(mono), CHUNK_SAMPLES):
+                yield mono[start : start + CHUNK_SAMPLES]
+        if not audible and self.damaged:
+            raise AudioError(f"the file holds no audio: {self.damaged}")
+        if not audible:
+            raise silence_error() if self._samples else AudioError("the file holds no audio")
+
+    def _converted(self) -> Iterator[Floats]:
+        for samples, rate in self._reader.pieces():
+            yield self._converter.convert(samples, rate)
+        yield self._converter.flush()
+
+
+@contextmanager
+def open_audio(source: Source, *, max_seconds: float = MAX_SECONDS) -> Iterator[AudioStream]:
+    """Open a source, or raise `AudioError` with the cause. A file object is left open.
+
+    >>> with open_audio("song.mp3") as audio:
+    ...     peak = max(abs(chunk).max() for chunk in audio)
+    """
+    with ExitStack() as stack:
+        reader: Reader
+        if isinstance(source, tuple):
+            reader = ArrayReader(*source)
+        else:
+            reader = open_reader(_as_file(source, stack), max_seconds)
+        with closing(reader):
+            yield AudioStream(reader, max_seconds)
+
+
+def _as_file(source: str | os.PathLike[str] | bytes | BinaryIO, stack: ExitStack) -> BinaryIO:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if isinstance(source, str | os.PathLike):
+        try:
+            source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
+        except OSError as error:
+            raise AudioError(f"the file cannot be opened: {error.strerror}") from error
+    if not hasattr(source, "seekable"):
+        raise TypeError("pass a path, bytes, a binary file, or (samples, rate) for an array")
+    if not source.seekable():
+        raise AudioError("a pipe cannot be read; save the audio to a file first")
+    return source

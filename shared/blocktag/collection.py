@@ -1,0 +1,121 @@
+"""Many files at once: finding them, and working through them on every core."""
+
+import multiprocessing
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from blocktag.errors import AudioError, BlocktagError
+
+Result = TypeVar("Result")
+
+# Only for picking files out of a folder: a file that is named outright is always tried.
+AUDIO_SUFFIXES = frozenset(
+    [".3gp", ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".alac", ".amr", ".ape", ".asf", ".au", ".avi", ".bwf", ".caf", ".dsf", ".eac3", ".flac", ".flv", ".m4a", ".m4b", ".m4r", ".m4v", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpeg", ".mpg", ".mpga", ".oga", ".ogg", ".ogv", ".opus", ".rf64", ".spx", ".ts", ".w64", ".wav", ".wave", ".weba", ".webm", ".wma", ".wmv", ".wv"]
+)
+_AHEAD = 64  # Files queued for each worker, so that one long file does not idle the others.
+
+
+def find_audio(paths: Iterable[Path]) -> list[Path]:
+    """Replace each folder with the audio files in and below it, in order, without hidden ones."""
+    found = [file for path in paths for file in (_walk(path, set()) if path.is_dir() else [path])]
+    if not found:
+        raise BlocktagError("there are no audio files in that folder")
+    return list(dict.fromkeys(found))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def map_files(
+    work: Callable[[Path], Result], paths: Sequence[Path], *, jobs: int | None = None
+) -> Iterator[Result | AudioError]:
+    """Yield `work(path)` for each path in order, or the `AudioError` that it raised.
+
+    With several jobs the work runs in other processes, so it must be a module's function, a
+    method, or a `functools.partial` of one. A file that crashes a decoder fails alone.
+    """
+    jobs = min(jobs or usable_cores(), len(paths))
+    with threadpool_limits(1):
+        if jobs <= 1:
+            yield from (_attempt(work, path) for path in paths)
+            return
+        waiting = deque(paths)
+        while waiting:
+            try:
+                yield from _in_processes(work, waiting, jobs)
+            except BrokenProcessPool:
+                try:
+                    yield from _in_processes(work, deque([waiting.popleft()]), 1)
+                except BrokenProcessPool:
+                    yield AudioError("the decoder crashed on this file, or ran out of memory")
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:  # Links may form a loop.
+        return
+    seen.add(folder.resolve())
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not _is_hidden(entry.name))
+    except OSError:
+        yield folder  # Opening it fails in the same way, and is reported like any bad file.
+        return
+    for entry in entries:
+        if entry.is_dir():
+            yield from _walk(entry, seen)
+        elif entry.suffix.lower() in AUDIO_SUFFIXES:
+            yield entry
+
+
+def _is_hidden(name: str) -> bool:
+    """`._song.mp3` and `.Trash` are; `...And Justice for All` is not."""
+    return name.startswith(".") and not name.startswith("..")
+
+
+def _in_processes(
+    work: Callable[[Path], Result], waiting: deque[Path], jobs: int
+) -> Iterator[Result | AudioError]:
+    """Take each path off `waiting` as its result is yielded."""
+    # A fork starts with everything imported, but is safe only on Linux and without threads.
+    forkable = sys.platform == "linux" and threading.active_count() == 1
+    context = multiprocessing.get_context("fork" if forkable else "spawn")
+    pool = ProcessPoolExecutor(jobs, context, initializer=_start_worker, initargs=(work,))
+    running: deque[Future[Any]] = deque()
+    try:
+        while waiting:
+            while len(running) < min(len(waiting), _AHEAD * jobs):
+                running.append(pool.submit(_work_on, waiting[len(running)]))
+            result = running.popleft().result()
+            waiting.popleft()
+            yield result
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_worker_task: Callable[[Path], Any]
+
+
+def _start_worker(work: Callable[[Path], Any]) -> None:
+    global _worker_task
+    _worker_task = work
+    threadpool_limits(1)
+
+
+def _work_on(path: Path) -> Any:
+    return _attempt(_worker_task, path)
+
+
+def _attempt(work: Callable[[Path], Result], path: Path) -> Result | AudioError:
+    try:
+        return work(path)
+    except AudioError as error:
+        return error

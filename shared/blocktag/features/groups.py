@@ -1,0 +1,39 @@
+"""The table of feature groups."""
+
+from collections.abc import Iterable
+
+from blocktag.errors import BlocktagError
+from blocktag.features import linear_prediction, mfcc, patterns, spectral_shape
+from blocktag.features.frames import FeatureGroup
+
+GROUPS: dict[str, FeatureGroup] = {
+    "sp": patterns.SP,
+    "dsp": patterns.DSP,
+    "vdsp": patterns.VDSP,
+    "lfp": patterns.LFP,
+    "cp": patterns.CP,
+    "scp": patterns.SCP,
+    "standard": mfcc.STANDARD,
+    "lpc": linear_prediction.LPC,
+    "lsp": linear_prediction.LSP,
+    "mfcc": mfcc.MFCC,
+    "centroid": spectral_shape.CENTROID,
+    "flux": spectral_shape.FLUX,
+    "flatness": spectral_shape.FLATNESS,
+    "crest": spectral_shape.CREST,
+    "rolloff": spectral_shape.ROLLOFF,
+    "zcr": spectral_shape.ZERO_CROSSINGS,
+}
+PATTERNS = ("sp", "dsp", "vdsp", "lfp", "cp", "scp")
+FRAME_LEVEL = ("lpc", "lsp", "mfcc", "centroid", "flux", "flatness", "crest", "rolloff", "zcr")
+DEFAULT_GROUPS: tuple[str, ...] = PATTERNS
+
+
+def find_groups(names: Iterable[str]) -> dict[str, FeatureGroup]:
+    wanted = [name.strip().lower() for name in names]
+    unknown = [name for name in wanted if name not in GROUPS]
+    if unknown or not wanted:
+        raise BlocktagError(
+            f"there is no feature group {', '.join(unknown)!r}; choose from {', '.join(GROUPS)}"
+        )
+    return {name: GROUPS[name] for name in wanted}

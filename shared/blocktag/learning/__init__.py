@@ -1,0 +1,1 @@
+"""Feature vectors and labels to a model, and a model to scores."""

@@ -1,0 +1,68 @@
+"""From one tag's held-out scores to its probabilities, its threshold and its quality."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from blocktag.arrays import Floats, Mask
+from blocktag.learning.model import TagInfo
+
+_LEAST_SLOPE = 0.05  # Per standard deviation. A useless score stays flat, but never turns over.
+
+
+def fit_sigmoid(scores: NDArray[np.floating], truth: Mask) -> tuple[float, float]:
+    """Platt's scaling: return (slope, offset) so that `sigmoid(slope * score + offset)` is the
+    probability. The targets are softened, so that a few separable tracks never give certainty."""
+    yeses, noes = int(truth.sum()), int((~truth).sum())
+    targets = np.where(truth, (yeses + 1) / (yeses + 2), 1 / (noes + 2))
+    centre, spread = float(scores.mean()), float(scores.std()) or 1.0
+    inputs = np.stack([(scores - centre) / spread, np.ones(len(scores))])
+
+    def loss(line: NDArray[np.float64]) -> float:
+        logits = line @ inputs
+        return float(np.logaddexp(0, logits).sum() - logits @ targets)
+
+    flat = np.array([_LEAST_SLOPE, np.log((yeses + 1) / (noes + 1))])
+    line, best = flat, loss(flat)
+    for _ in range(50):
+        fitted = 0.5 + 0.5 * np.tanh(0.5 * line @ inputs)
+        curvature = (inputs * (fitted * (1 - fitted))) @ inputs.T + 1e-6 * np.eye(2)
+        step = np.linalg.solve(curvature, inputs @ (targets - fitted))
+        while (trial := loss(line + step)) > best and np.abs(step).max() > 1e-4:
+            step /= 2
+        line, best = line + step, trial
+        if np.abs(step).max() <= 1e-3:
+            break
+    slope, offset = line if line[0] > _LEAST_SLOPE else flat
+    return float(slope / spread), float(offset - slope * centre / spread)
+
+
+def choose_threshold(probabilities: Floats) -> float:
+    """The cut with the best expected F-score.
+
+    Expected, because the observed F-score of a rare tag jumps with every single track.
+    """
+    ranked = np.sort(probabilities.astype(np.float64))[::-1]
+    hits = ranked.cumsum()
+    best = float(np.max(2 * hits / (hits[-1] + np.arange(1, len(ranked) + 1))))
+    # A track raises the expected F-score if its probability is above half of that score.
+    # Below the base rate, though, a tag would say less than nothing.
+    return round(max(best / 2, min(1.25 * float(ranked.mean()), 0.5)), 4)
+
+
+def describe_tag(name: str, probabilities: Floats, truth: Mask, groups: Sequence[str]) -> TagInfo:
+    """Fix the threshold and record the quality, from held-out probabilities of labelled tracks."""
+    measurable = truth.any() and not truth.all()
+    return TagInfo(
+        name=name,
+        threshold=choose_threshold(probabilities),
+        positives=int(truth.sum()),
+        negatives=int((~truth).sum()),
+        roc_auc=round(float(roc_auc_score(truth, probabilities)), 4) if measurable else None,
+        pr_auc=round(float(average_precision_score(truth, probabilities)), 4)
+        if measurable
+        else None,
+        groups=tuple(groups),
+    )

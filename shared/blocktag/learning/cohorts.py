@@ -1,0 +1,51 @@
+"""Which tracks each tag learns from. Tags that learn from the same tracks share one solve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blocktag.arrays import Indices, Mask
+from blocktag.learning.training_set import NO, UNKNOWN, YES
+
+_LEAST_NOES, _AMPLE_NOES = 50, 300
+_SHARED_SHARE = 0.9
+_LEAST_ARTISTS = 3
+
+
+@dataclass(frozen=True)
+class Cohort:
+    tracks: Mask
+    tags: list[int]
+    by_artist: bool
+    """False where yeses or noes come from so few artists that none can be held out."""
+
+
+def borrow_noes(labels: NDArray[np.int8]) -> Mask:
+    """(tracks, tags): the unlabelled tracks that stand in as noes for tags with too few."""
+    order = np.random.default_rng(0).permutation(len(labels))  # One order, so that tags overlap.
+    enough = np.clip(len(labels) // 20, _LEAST_NOES, _AMPLE_NOES)
+    borrowed = np.zeros(labels.shape, bool)
+    for tag, noes in enumerate((labels == NO).sum(axis=0)):
+        if noes < enough:
+            borrowed[order[labels[order, tag] == UNKNOWN][: _AMPLE_NOES - noes], tag] = True
+    return borrowed
+
+
+def form_cohorts(labels: NDArray[np.int8], artists: Indices) -> list[Cohort]:
+    """A tag joins a cohort of which it knows nine tenths, so a few corrections split nothing."""
+    cohorts: list[Cohort] = []
+    for tag in np.argsort(-(labels != UNKNOWN).sum(axis=0), kind="stable").tolist():
+        column = labels[:, tag]
+        known = column != UNKNOWN
+        by_artist = all(len(np.unique(artists[column == x])) >= _LEAST_ARTISTS for x in (YES, NO))
+        for cohort in cohorts:
+            together = cohort.tracks | known
+            smallest = min(known.sum(), (labels[:, cohort.tags[-1]] != UNKNOWN).sum())
+            if cohort.by_artist == by_artist and smallest >= _SHARED_SHARE * together.sum():
+                cohort.tracks[:] = together
+                cohort.tags.append(tag)
+                break
+        else:
+            cohorts.append(Cohort(known, [tag], by_artist))
+    return cohorts

@@ -1,0 +1,207 @@
+"""A trained model: plain arrays, and the arithmetic that turns features into probabilities."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from blocktag.arrays import Features, Floats
+from blocktag.errors import ModelError
+from blocktag.learning.basis import GroupMap, projection_of, require
+
+EMBEDDING_SIZE = 64
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class TagInfo(msgspec.Struct, frozen=True):
+    """A tag applies from `threshold` up. Its quality was measured on held-out tracks."""
+
+    name: str
+    threshold: Share
+    positives: int
+    negatives: int
+    roc_auc: Share | None
+    pr_auc: Share | None
+    groups: tuple[str, ...]
+    """The feature groups that selection kept."""
+    starter: bool = False
+
+
+class Layer(msgspec.Struct, frozen=True, eq=False):
+    """A linear SVM for each tag, with its calibration folded in: `sigmoid(x @ weights + bias)`."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(self.bias.ndim == 1 and self.weights.shape[1:] == self.bias.shape, "bias misfits")
+
+    def apply(self, inputs: Floats) -> Floats:
+        return sigmoid(inputs @ self.weights + self.bias)
+
+
+class Section(msgspec.Struct, frozen=True, eq=False):
+    """Tags that were trained together. The maps' outputs, side by side, feed the first layer."""
+
+    recipe: str
+    basis: tuple[GroupMap, ...]
+    layers: tuple[Layer, ...]
+    tags: tuple[TagInfo, ...]
+
+    def __post_init__(self) -> None:
+        require(bool(self.basis and self.layers and self.tags), "a section is empty")
+        outputs = [sum(part.size for part in self.basis), *(len(x.bias) for x in self.layers)]
+        inputs = [*(len(layer.weights) for layer in self.layers), len(self.tags)]
+        require(outputs == inputs, "layers misfit")
+
+    def scores(self, batch: Features) -> Floats:
+        values = np.hstack([group_map.transform(batch) for group_map in self.basis])
+        for layer in self.layers:
+            values = layer.apply(values)
+        return values
+
+    def only(self, names: set[str]) -> "Section":
+        kept = [column for column, tag in enumerate(self.tags) if tag.name in names]
+        if len(kept) == len(self.tags):
+            return self
+        *hidden, last = self.layers
+        layer = Layer(last.weights.take(kept, axis=1), last.bias[kept])
+        return replace(self, layers=(*hidden, layer), tags=tuple(self.tags[i] for i in kept))
+
+
+@dataclass(frozen=True)
+class Prediction:
+    tags: list[str]
+    """Those that reach their threshold, the most probable first."""
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Immutable. A track's scores depend on that track and the model alone."""
+
+    sections: tuple[Section, ...]
+
+    _BATCH_ROWS = 128  # Keeps the likenesses to all landmarks within a few megabytes.
+
+    def __post_init__(self) -> None:
+        require(len(self.tags) == sum(len(s.tags) for s in self.sections), "a tag comes twice")
+
+    @staticmethod
+    def combine(*models: "Model") -> "Model":
+        """Return a model with all their tags. The first model that has a tag supplies it."""
+        sections: list[Section] = []
+        taken: set[str] = set()
+        for model in models:
+            sections += model.only(set(model.tags) - taken).sections
+            taken.update(model.tags)
+        return Model(tuple(sections))
+
+    @cached_property
+    def id(self) -> str:
+        return fingerprint(self.sections)
+
+    @cached_property
+    def info(self) -> dict[str, TagInfo]:
+        return {tag.name: tag for section in self.sections for tag in section.tags}
+
+    @cached_property
+    def tags(self) -> tuple[str, ...]:
+        return tuple(self.info)
+
+    @cached_property
+    def thresholds(self) -> Floats:
+        return np.array([tag.threshold for tag in self.info.values()], np.float32)
+
+    @cached_property
+    def groups(self) -> dict[str, int]:
+        """The feature groups that the model reads, with their versions."""
+        parts = (projection_of(part) for section in self.sections for part in section.basis)
+        return {part.group: part.version for part in parts}
+
+    def scores(self, batch: Features) -> Floats:
+        """Return probabilities as (tracks, tags)."""
+        count = len(next(iter(batch.values())))
+        scores = np.empty((count, len(self.tags)), np.float32)
+        for start in range(0, count if self.sections else 0, self._BATCH_ROWS):
+            rows = slice(start, start + self._BATCH_ROWS)
+            part = {group: batch[group][rows] for group in self.groups}
+            scores[rows] = np.hstack([section.scores(part) for section in self.sections])
+        return scores
+
+    def predict(self, features: Features) -> Prediction:
+        """Tag one track."""
+        return self.decide(self.scores({group: x[None] for group, x in features.items()})[0])
+
+    def decide(self, scores: Floats) -> Prediction:
+        """Apply the thresholds to one row of `scores`."""
+        order = np.argsort(-scores, kind="stable")
+        applying = order[(scores >= self.thresholds)[order]]
+        rounded = scores.astype(np.float64).round(4).tolist()
+        return Prediction(
+            [self.tags[i] for i in applying], dict(zip(self.tags, rounded, strict=True))
+        )
+
+    @cached_property
+    def embedding_id(self) -> str:
+        """Embeddings can be compared for as long as this stays the same."""
+        return fingerprint([section.basis for section in self.sections[:1]])
+
+    def embed(self, batch: Features) -> Floats:
+        """Return (tracks, EMBEDDING_SIZE) unit vectors that lie close for similar tracks."""
+        count = len(next(iter(batch.values())))
+        embedding = np.zeros((count, EMBEDDING_SIZE), np.float32)
+        parts = [projection_of(part) for section in self.sections[:1] for part in section.basis]
+        for index, part in enumerate(parts):
+            slots = embedding[:, index :: len(parts)]
+            leading = _unit(part.transform(batch))[:, : slots.shape[1]]
+            slots[:, : leading.shape[1]] = leading
+        return _unit(embedding)
+
+    def only(self, tags: Iterable[str]) -> "Model":
+        names = set(tags)
+        used = (s for s in self.sections if any(tag.name in names for tag in s.tags))
+        return Model(tuple(section.only(names) for section in used))
+
+    def renamed(self, old: str, new: str) -> "Model":
+        """A tag that already has the new name makes way."""
+        return self.only(set(self.tags) - ({new} - {old})).with_info(old, name=new)
+
+    def with_threshold(self, tag: str, threshold: float) -> "Model":
+        if not 0 <= threshold <= 1:
+            raise ModelError("a threshold is a number from 0 to 1")
+        return self.with_info(tag, threshold=float(threshold))
+
+    def with_info(self, tag: str, **changes: object) -> "Model":
+        if tag not in self.info:
+            raise ModelError(f"the model has no tag {tag!r}")
+        info = {**self.info, tag: replace(self.info[tag], **changes)}
+        return Model(
+            tuple(replace(s, tags=tuple(info[t.name] for t in s.tags)) for s in self.sections)
+        )
+
+
+def sigmoid(logits: Floats) -> Floats:
+    probabilities: Floats = 0.5 + 0.5 * np.tanh(0.5 * logits)
+    return probabilities
+
+
+def fingerprint(part: object) -> str:
+    """A hash of an array, or of any part of a model with its arrays."""
+    digest = hashlib.sha256()
+    if isinstance(part, np.ndarray):
+        digest.update(repr(part.shape).encode())
+        digest.update(np.ascontiguousarray(part, "<f4").data)
+    else:
+        digest.update(msgspec.json.encode(part, enc_hook=fingerprint))
+    return digest.hexdigest()[:16]
+
+
+def _unit(rows: Floats) -> Floats:
+    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    return scaled

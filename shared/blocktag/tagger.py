@@ -1,0 +1,83 @@
+"""Audio in, tags out."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from blocktag.arrays import Floats
+from blocktag.audio import SAMPLE_RATE, Source, open_audio
+from blocktag.audio.pcm import is_audible
+from blocktag.features import Analyzer
+from blocktag.learning.model import Model, Prediction
+from blocktag.learning.model_file import load_model
+from blocktag.starter import load_starter
+
+STRETCH_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Tagging(Prediction):
+    duration: float
+    damaged: str | None
+    """Why some of the audio could not be used, or None."""
+
+
+@dataclass(frozen=True)
+class Stretch(Prediction):
+    """Seconds `start` to `end` of a track. A silent stretch has no tags and no scores."""
+
+    start: float
+    end: float
+
+
+class Tagger:
+    """Safe to share between threads.
+
+    >>> Tagger.load().tag("song.mp3").tags
+    ['genre:jazz', 'mood:calm']
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] | None = None) -> "Tagger":
+        """Load a model file, or the starter model. Raises `ModelError`."""
+        return cls(load_starter() if path is None else load_model(path))
+
+    def tag(self, source: Source) -> Tagging:
+        """Tag a path, bytes, a binary file or (samples, rate). Raises `AudioError`."""
+        with open_audio(source) as audio:
+            found = self._predict(audio)
+            return Tagging(found.tags, found.scores, round(audio.duration, 3), audio.damaged)
+
+    def timeline(self, source: Source) -> list[Stretch]:
+        """Tag each 30 seconds on its own. The last stretch is 15 to 45 seconds long."""
+        stretches, start = [], 0.0
+        with open_audio(source) as audio:
+            for samples in _stretches(audio):
+                found = self._predict([samples]) if is_audible(samples) else Prediction([], {})
+                end = round(start + len(samples) / SAMPLE_RATE, 3)
+                stretches.append(Stretch(found.tags, found.scores, start, end))
+                start = end
+        return stretches
+
+    def _predict(self, chunks: Iterable[Floats]) -> Prediction:
+        analyzer = Analyzer(self.model.groups)
+        for chunk in chunks:
+            analyzer.feed(chunk)
+        return self.model.predict(analyzer.finish())
+
+
+def _stretches(chunks: Iterable[Floats]) -> Iterator[Floats]:
+    length = STRETCH_SECONDS * SAMPLE_RATE
+    held: list[Floats] = []
+    for chunk in chunks:
+        held.append(chunk)
+        if sum(map(len, held)) >= 1.5 * length:
+            samples = np.concatenate(held)
+            yield samples[:length]
+            held = [samples[length:]]
+    yield np.concatenate(held)
