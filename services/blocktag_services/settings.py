@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from blocktag.errors import BlocktagError
@@ -19,10 +19,24 @@ class Settings(BaseSettings):
     data: Path = Path("blocktag-data")
     archive: str | None = None
 
+    kafka: str | None = None
+    kafka_prefix: str = Field("", pattern=r"^[A-Za-z0-9._-]{0,100}$")
+    kafka_partitions: int = Field(6, ge=1)
+    kafka_chunk_bytes: int = Field(1024**3, ge=1024**2)
+    kafka_tls: bool = False
+    kafka_ca_file: FilePath | None = None
+    kafka_cert_file: FilePath | None = None
+    kafka_key_file: FilePath | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
     redis: SecretStr | None = None
-    webhook_url: str | None = None
+
+    webhook_url: SecretStr | None = None
     webhook_secret: SecretStr | None = None
     log_format: Literal["auto", "json", "text"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    metrics_port: int = Field(0, ge=0, le=65535)
 
     starter: bool = True
     recipe: str = "default"
@@ -46,6 +60,11 @@ class Settings(BaseSettings):
     @property
     def archive_url(self) -> str:
         return self.archive or str(self.data / "archive")
+
+    @property
+    def secrets(self) -> list[str]:
+        """What must never reach a log."""
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 
 
 def load_settings(**options: Any) -> Settings:

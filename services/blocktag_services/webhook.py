@@ -17,7 +17,8 @@ from prometheus_client import Counter
 
 from blocktag.errors import BlocktagError
 from blocktag.messaging import codec, topics
-from blocktag.messaging.ports import Bus, Record, Subscription, UnavailableError
+from blocktag.messaging.ports import Bus, Record, Subscription
+from blocktag_services.retry import persistently
 from blocktag_services.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,8 @@ class WebhookSender:
         try:
             await self._deliver(record, _payload(record))
         except (codec.MessageError, _RefusedError) as error:
-            await self._set_aside(record, f"webhook: {error}")
+            letter = codec.dead_letter(record, f"webhook: {error}")
+            await persistently(lambda: codec.publish(self._bus, topics.DEAD_LETTERS, [letter]))
         done()
 
     def revoke(self) -> None:
@@ -107,15 +109,6 @@ class WebhookSender:
             async for _ in answer.aiter_raw():
                 pass
             return answer
-
-    async def _set_aside(self, record: Record, cause: str) -> None:
-        while True:
-            try:
-                letter = codec.dead_letter(record, cause)
-                await codec.publish(self._bus, topics.DEAD_LETTERS, [letter])
-                return
-            except UnavailableError:
-                await asyncio.sleep(self._first_pause)
 
 
 class _RefusedError(Exception):

@@ -16,7 +16,7 @@ class AccessError(BlocktagError):
 
 def check_exposure(host: str, token: str | None) -> None:
     """Refuse to listen beyond loopback without a token, or anywhere with a weak one."""
-    advice = "set BLOCKTAG_TOKEN, for example to the output of `openssl rand -hex 32`"
+    advice = "set BLOCKTAG_API_TOKEN, for example to the output of `openssl rand -hex 32`"
     if token is None:
         if not is_loopback(host):
             raise AccessError(f"listening on {host or 'every address'} needs a token: {advice}")

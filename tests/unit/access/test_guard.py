@@ -111,7 +111,7 @@ async def test_a_cookie_ends_with_time_and_with_the_token(monkeypatch):
     ],
 )
 def test_an_exposed_or_weakly_guarded_service_does_not_start(host, token):
-    with pytest.raises(tokens.AccessError, match="BLOCKTAG_TOKEN"):
+    with pytest.raises(tokens.AccessError, match="BLOCKTAG_API_TOKEN"):
         tokens.check_exposure(host, token)
     tokens.check_exposure(host, TOKEN)
     tokens.check_exposure("127.0.0.1", None)
