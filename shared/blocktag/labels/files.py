@@ -1,10 +1,10 @@
 """Label tables on disk, and the audio files that their rows name."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
-from blocktag.errors import LabelError
+from blocktag.collection import find_audio
+from blocktag.errors import BlocktagError, LabelError
 from blocktag.labels.matching import Matches, has_audio_suffix, match_rows, portable
 from blocktag.labels.parsing import parse_table
 from blocktag.labels.table import MAX_TABLE_BYTES, LabelRow, LabelTable, check_limit, naming
@@ -44,25 +44,18 @@ def _file_at(folder: Path, path: str) -> Path | None:
     return None
 
 
-def _audio_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(filter(_is_visible, folders))
-        yield from (
-            Path(parent, name)
-            for name in sorted(files)
-            if _is_visible(name) and has_audio_suffix(name)
-        )
-
-
-def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
+def _audio_in(folder: Path) -> list[Path]:
+    try:
+        return [file for file in find_audio([folder]) if has_audio_suffix(file.name)]
+    except BlocktagError:  # It holds none.
+        return []
 
 
 def _read_folders(root: Path) -> LabelTable:
     rows = [
         LabelRow(0, file.relative_to(root).as_posix(), labels={normalise_tag(folder.name): True})
         for folder in sorted(root.iterdir())
-        if folder.is_dir() and _is_visible(folder.name)
+        if folder.is_dir() and not folder.name.startswith(".")
         for file in _audio_in(folder)
     ]
     if not rows:

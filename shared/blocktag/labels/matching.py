@@ -1,6 +1,5 @@
 """Which track a row means. Spelling is forgiven, but a choice between two is never guessed."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -9,15 +8,12 @@ from types import MappingProxyType
 from typing import Generic, TypeVar
 from urllib.parse import unquote
 
+from blocktag.collection import AUDIO_SUFFIXES
 from blocktag.labels.table import LabelRow, LabelTable
 
 Track = TypeVar("Track", bound=Hashable)
 _Parts = tuple[str, ...]
 
-_AUDIO_SUFFIX = re.compile(
-    r"\.(mp[234]|wave?|w64|flac|og[ga]|opus|m4[abv]|aac|aif[fc]?|caf|au|wma|wv|ape|webm|mk[av]|mov)$",
-    re.IGNORECASE,
-)
 # Folders above these say nothing more about which track is meant.
 _DEPTH = 12
 
@@ -30,7 +26,7 @@ class Matches(Generic[Track]):
 
 
 def has_audio_suffix(name: str) -> bool:
-    return _AUDIO_SUFFIX.search(name[-6:]) is not None
+    return name[name.rfind(".") :].lower() in AUDIO_SUFFIXES
 
 
 def portable(path: str) -> str:
@@ -91,7 +87,8 @@ class _NameIndex(Generic[Track]):
         self._endings: dict[_Parts, set[Track]] = defaultdict(set)
         for name, track in names:
             self._exact[portable(name)].add(track)
-            for parts in {_parts(name), _parts(_AUDIO_SUFFIX.sub("", name))}:
+            stem = name.rpartition(".")[0] if has_audio_suffix(name) else name
+            for parts in {_parts(name), _parts(stem)}:
                 self._whole[parts].add(track)
                 for start in range(1, len(parts)):
                     self._endings[parts[start:]].add(track)

@@ -13,7 +13,8 @@ import numpy as np
 from blocktag.arrays import Floats, Indices, Mask
 from blocktag.compiled import kernel
 
-_TOLERANCE = 0.02  # In units of the margin.
+_OVERSHOOT = 1.4  # Over-relaxation: any value below 2 converges, and this one in fewer passes.
+_TOLERANCE = 0.05  # In units of the margin.
 _MAX_VISITS = 200  # To each track, on average.
 
 
@@ -74,7 +75,7 @@ def _descend(
     signed_costs = np.where(yes, costs[1], -costs[0])
     # A free bias asks that yeses and noes pull equally. The bias is that condition's multiplier.
     bias = imbalance = 0.0
-    stiffness = max(0.1 * norms.mean(), 0.01 / costs[0])
+    stiffness = max(0.03 * norms.mean(), 0.01 / costs[0])
     order, active, slack = rows.copy(), count, 1e30
     state, visits = 1, 0
     while visits < _MAX_VISITS * count:
@@ -98,7 +99,7 @@ def _descend(
             position += 1
             if pressed < 0:
                 worst = max(worst, abs(gradient))
-                share = shares[i] - gradient / ((norms[i] + stiffness) * abs(cost))
+                share = shares[i] - _OVERSHOOT * gradient / ((norms[i] + stiffness) * abs(cost))
                 share = min(max(share, 0.0), 1.0)
                 step, shares[i] = (share - shares[i]) * cost, share
                 imbalance += step

@@ -1,6 +1,5 @@
 """From labelled features to a model, by any recipe."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from blocktag.learning.kernel_stack import fit_kernel_stack
 from blocktag.learning.paper_stack import fit_paper_stack
 from blocktag.learning.recipes import DEFAULT_RECIPE, Recipe, find_recipe
 from blocktag.learning.training_set import YES, Fit, TrainingSet
+from blocktag.progress import Advance, ignore
 
 MIN_POSITIVES = 5
 
@@ -39,7 +39,7 @@ def train(
     recipe: Recipe | str = DEFAULT_RECIPE,
     min_positives: int = MIN_POSITIVES,
     *,
-    advance: Callable[[float], None] = lambda share: None,
+    advance: Advance = ignore,
 ) -> Fit:
     """Learn each tag that has `min_positives` yeses. Raises `TrainingError` if none has.
 

@@ -1,10 +1,10 @@
 from itertools import permutations
 
 import pytest
-from blocktag.learning.training_set import NO, UNKNOWN, YES
 
 from blocktag.labels import parse_table
 from blocktag.labels.merging import merge_tables
+from blocktag.learning.training_set import NO, UNKNOWN, YES
 
 TABLES = [
     b"path,tags\na,rock\nb,jazz\n",

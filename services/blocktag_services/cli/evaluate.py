@@ -1,0 +1,117 @@
+"""`blocktag evaluate`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from blocktag.errors import BlocktagError
+from blocktag_services.cli import labelled_files as common
+from blocktag_services.cli.options import Jobs, printable
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def command(
+    tables: common.Tables,
+    recipe: common.RecipeName = "default",
+    min_positives: common.MinPositives = 5,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, max=100, help="How many, if the table has no fold column. Default: 5."),
+    ] = None,
+    format_: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+    ] = Format.TABLE,
+    report: Annotated[Path | None, typer.Option(help="Also write an HTML file with plots.")] = None,
+    audio: common.AudioFolder = None,
+    skip_missing: common.SkipMissing = False,
+    cache: common.Cache = common.DEFAULT_CACHE,
+    jobs: Jobs = None,
+) -> None:
+    """Measure how well your tags can be learned, on artists that the model has not heard.
+
+    Example: blocktag evaluate labels.csv --min-positives 30 --report report.html
+    """
+    from blocktag.dataset import load_dataset
+    from blocktag.evaluation import evaluate, summarise
+    from blocktag.evaluation.folds import DEFAULT_FOLDS
+    from blocktag.feature_cache import FeatureCache
+    from blocktag.learning.recipes import find_recipe
+
+    chosen = find_recipe(recipe)
+    if report:
+        common.check_output(report, tables)
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise BlocktagError("give --report a name that ends in .html")
+    with common.shown_progress() as progress:
+        data = load_dataset(
+            tables,
+            chosen.groups,
+            FeatureCache(cache),
+            audio=audio,
+            skip_missing=skip_missing,
+            jobs=jobs,
+            progress=progress,
+            note=common.note,
+        )
+        if folds and any(data.folds):
+            common.note("--folds is not used: the table's fold column decides")
+        if not any(data.training_set.artists):
+            common.note("no artists are named: if some have several tracks, add an artist column")
+        evaluation = evaluate(
+            data.training_set,
+            chosen,
+            min_positives,
+            given_folds=data.folds,
+            folds=folds or DEFAULT_FOLDS,
+            progress=progress,
+        )
+    summary = summarise(evaluation)
+    if summary["withheld"]:
+        common.note(
+            f"folds share artists: left a track out of training {summary['withheld']:,} times"
+        )
+    if format_ is Format.JSON:
+        print(json.dumps(summary, indent=2))
+    else:
+        _print_tables(summary)
+    if report:
+        from blocktag.evaluation.report import render_report
+
+        names = [printable(table.resolve().name) for table in tables]
+        common.write_whole(report, render_report(evaluation, summary, names).encode())
+        common.note(f"Wrote {report}")
+
+
+def _print_tables(summary: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from blocktag.evaluation.summary import TITLES, figure, ranked_tags, stage_columns
+
+    def table(first: str, *others: str) -> Table:
+        numbers = (Column(title, justify="right") for title in others)
+        return Table(Column(first, overflow="fold"), *numbers, box=None, pad_edge=False)
+
+    names = ("roc_auc", "pr_auc", "f_score")
+    tags = table("tag", "yes", *(TITLES[name] for name in names))
+    for row in ranked_tags(summary):
+        figures = (figure(row, name, with_spread=True) for name in names)
+        tags.add_row(row["tag"], str(row["positives"]), *figures)
+    columns = stage_columns(summary)
+    overall = table("", *(title.replace(", ", ",\n") for title in columns))
+    for name, title in TITLES.items():
+        overall.add_row(title, *(figure(each, name, with_spread=True) for each in columns.values()))
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(tags, "", overall, "")
+    print(
+        f"Recipe {summary['recipe']}: {summary['tracks']:,} tracks, {len(summary['tags']):,} tags. "
+        f"Mean and standard deviation over {summary['folds']} folds."
+    )

@@ -1,0 +1,39 @@
+"""`blocktag plot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blocktag.errors import AudioError, BlocktagError
+from blocktag_services.cli.options import printable
+
+
+def command(
+    track: Annotated[Path, typer.Argument(metavar="TRACK", help="An audio file.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="A .png, .svg or .pdf file. Default: TRACK-patterns.png, here."
+        ),
+    ] = None,
+) -> None:
+    """Draw a track's cent spectrum and its six block-level patterns.
+
+    Example: blocktag plot song.mp3 -o song.png
+    """
+    from blocktag.pictures import draw_patterns
+
+    # Not plain TRACK.png, which may well be the cover.
+    output = output or Path(f"{track.stem}-patterns.png")
+    image_format = output.suffix[1:].lower()
+    if image_format not in ("png", "svg", "pdf") or not output.parent.is_dir():
+        raise BlocktagError(
+            "give -o a name that ends in .png, .svg or .pdf, in a folder that exists"
+        )
+    try:
+        picture = draw_patterns(track, image_format)
+    except AudioError as error:
+        raise AudioError(f"{printable(str(track))}: {error}") from error
+    output.write_bytes(picture)
+    print(printable(str(output)))
