@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
+from blocktag.messaging.ports import Bus
 from blocktag.storage.archive import Archive
 from blocktag.storage.catalogue import Catalogue
-
-from blocktag.messaging.ports import Bus
 from blocktag_services.settings import Settings
 
 

@@ -1,8 +1,9 @@
 """Messages to records and back. Audio and features travel as MessagePack, the rest as JSON."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -13,6 +14,8 @@ from blocktag.messaging import topics
 from blocktag.messaging.ports import Bus, Record
 from blocktag.messaging.topics import Topic
 from blocktag.tags import normalise_tag
+
+log = logging.getLogger(__name__)
 
 # Leaves room for Base64 within Kafka's default limit of one megabyte.
 _DEAD_LETTER_BYTES = 600_000
@@ -79,6 +82,27 @@ async def publish(bus: Bus, topic: Topic, messages: Iterable[m.Message]) -> list
 async def erase(bus: Bus, topic: Topic, keys: Iterable[str]) -> list[int]:
     """Remove keys from a compacted topic. Returns the offsets of the tombstones."""
     return await asyncio.gather(*[await bus.send(topic, key.encode(), None) for key in keys])
+
+
+async def reject(bus: Bus, record: Record, cause: str) -> None:
+    """Report a record on `dead-letters`."""
+    log.warning("record %d of %s cannot be used: %s", record.offset, record.topic, cause)
+    await publish(bus, topics.DEAD_LETTERS, [dead_letter(record, cause)])
+
+
+async def decode_all(
+    records: Sequence[Record], report_to: Bus | None = None
+) -> list[tuple[m.Message, Record]]:
+    """The readable messages. Of a topic's readers, one reports the others as dead letters."""
+    messages = []
+    for record in records:
+        try:
+            if message := decode(record):
+                messages.append((message, record))
+        except MessageError as error:
+            if report_to:
+                await reject(report_to, record, str(error))
+    return messages
 
 
 def dead_letter(record: Record, cause: str) -> m.DeadLetter:

@@ -11,6 +11,8 @@ from msgspec import Meta
 TrackId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 FileId = Annotated[str, Meta(pattern=r"\A[0-9a-z-]{1,64}\Z")]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Time = Annotated[float, Meta(ge=0, le=1e11)]
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,7 +29,8 @@ class AboutTrack(Message, frozen=True, kw_only=True):
 
     @property
     def key(self) -> str:
-        return self.track
+        """Each generation has its own, so that erasing an old one never touches a newer one."""
+        return f"{self.track}:{self.generation}" if self.generation else self.track
 
 
 # The facts on `tracks` have a key each, so that compaction never drops one for another.
@@ -37,9 +40,10 @@ class Accepted(AboutTrack, frozen=True, kw_only=True, tag="accepted"):
     name: str
     duration: float
     media_type: str
-    size: int
-    added_at: float
-    sent_at: float
+    size: Annotated[int, Meta(ge=0, lt=2**62)]
+    added_at: Time
+    sent_at: Time
+    revision: Count = 0
     attempts: Count = 1
     bulk: bool = False
     group: str | None = None
@@ -49,12 +53,12 @@ class Accepted(AboutTrack, frozen=True, kw_only=True, tag="accepted"):
 
 class Failed(AboutTrack, frozen=True, kw_only=True, tag="failed"):
     cause: str
-    sent_at: float
+    sent_at: Time
     """Of the attempt that failed. A later attempt makes the failure void."""
 
     @property
     def key(self) -> str:
-        return f"{self.track}:failed"
+        return f"{self.track}:failed:{self.generation}"
 
 
 class Deleted(AboutTrack, frozen=True, kw_only=True, tag="deleted"):
@@ -75,7 +79,7 @@ class RefAssigned(AboutTrack, frozen=True, kw_only=True, tag="ref"):
 
 class Chunk(AboutTrack, frozen=True, kw_only=True):
     attempt: str
-    sent_at: float
+    sent_at: Time
     number: Count
     end: Literal["last", "abort"] | None = None
     scale: float = 0.0
@@ -100,7 +104,11 @@ class TrackTags(AboutTrack, frozen=True, kw_only=True):
     """The model's tags, corrected by the labels."""
     scores: dict[str, float]
     labels: dict[str, bool]
-    model: str | None
+    model: str
+
+    @property
+    def key(self) -> str:
+        return self.track
 
 
 class Label(Message, frozen=True, kw_only=True):
@@ -124,11 +132,11 @@ class Import(Message, frozen=True, kw_only=True):
 
     id: FileId
     name: str
-    at: float
+    at: Time
     tags: dict[str, str]
     """Each of the table's tags that still exists, and what it is called now."""
-    tracks: int
-    labels: int
+    tracks: Count
+    labels: Count
     undone: bool = False
 
     @property
@@ -142,10 +150,10 @@ class ServedTag(msgspec.Struct, frozen=True, kw_only=True):
     origin: Literal["learned", "imported", "starter"]
     source_tag: str
     """Its name in the file that supplies it."""
-    threshold: float
-    custom_threshold: float | None = None
-    positives: int
-    negatives: int
+    threshold: Share
+    custom_threshold: Share | None = None
+    positives: Count
+    negatives: Count
     roc_auc: float | None
     pr_auc: float | None
     groups: list[str]
@@ -157,11 +165,11 @@ class Promotion(Message, frozen=True, kw_only=True):
 
     id: str
     parent: str | None
-    at: float
+    at: Time
     kind: Literal["starter", "refit", "rollback", "import", "edit"]
     reason: str
-    model: FileId | None
-    """The id of the model as served. None if it has no tags."""
+    model: FileId
+    """The id of the model as served."""
     file: FileId | None
     """The archived model that supplies the tags that are not the starter's."""
     tags: dict[str, ServedTag]
@@ -169,7 +177,7 @@ class Promotion(Message, frozen=True, kw_only=True):
     """Starter tags that were removed or renamed, and must not come back."""
     learned_from: str | None = None
     """A digest of the labels of the last refit."""
-    pinned_until: int | None = None
+    pinned_until: Annotated[int, Meta(ge=0, lt=2**62)] | None = None
     """No refit replaces this model before a label at this offset or later arrives."""
 
     @property
@@ -181,7 +189,7 @@ class DeadLetter(Message, frozen=True, kw_only=True):
     topic: str
     partition: int
     offset: int
-    at: float
+    at: Time
     cause: str
     record_key: bytes
     record_value: bytes | None

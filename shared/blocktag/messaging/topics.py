@@ -35,3 +35,6 @@ TOPICS = {
         DEAD_LETTERS,
     )
 }
+
+# The consumer group that must be reading each topic for an upload to be tagged.
+WORKERS = {CHUNKS: "feature", BULK_CHUNKS: "feature-bulk", FEATURES: "model"}

@@ -1,0 +1,1 @@
+"""Turns chunks of audio into song-level features."""

@@ -1,0 +1,156 @@
+"""Feeds each attempt's chunks to an analyzer, and publishes the features at the last one."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from prometheus_client import Counter
+
+from blocktag.errors import AudioError
+from blocktag.features import Analyzer
+from blocktag.messaging import codec, topics
+from blocktag.messaging.messages import Chunk, Failed, TrackFeatures
+from blocktag.messaging.payloads import check_chunk, pack_features, unpack_samples
+from blocktag.messaging.ports import Bus, Record
+from blocktag_services.retry import persistently
+from blocktag_services.workers import Workers
+
+log = logging.getLogger(__name__)
+ANALYSES = Counter("blocktag_analyses", "Attempts to analyse a track, by outcome.", ["outcome"])
+
+ABANDONED_SECONDS = 60
+_WAITING_CHUNKS = 32
+_OPEN_ATTEMPTS = 256
+
+
+@dataclass(eq=False)
+class _Attempt:
+    partition: int
+    last_time: float
+    chunks: asyncio.Queue[Chunk | None] = field(default_factory=asyncio.Queue)
+    held: list[Callable[[], None]] = field(default_factory=list)
+    dropped: bool = False
+
+
+class FeatureHandler:
+    """One for each topic of chunks. Tracks are analysed side by side, each in its own order.
+
+    A track's records are done only when its features are durable, so a crash replays it whole.
+    """
+
+    def __init__(self, bus: Bus, groups: Sequence[str], *, bulk: bool) -> None:
+        self._bus, self._groups = bus, groups
+        self._workers = Workers("analysis", background=bulk)
+        self._open: dict[tuple[str, str], _Attempt] = {}
+        self._begun: asyncio.Queue[_Attempt] = asyncio.Queue()
+        self._room = asyncio.Semaphore(_WAITING_CHUNKS)
+        self._revocations = 0
+        self._last_delivery = time.monotonic()
+
+    async def handle(self, record: Record, done: Callable[[], None]) -> None:
+        self._last_delivery, revocations = time.monotonic(), self._revocations
+        try:
+            chunk = codec.decode(record)
+            if not isinstance(chunk, Chunk):
+                return done()
+            check_chunk(chunk)
+        except codec.MessageError as error:
+            await persistently(partial(codec.reject, self._bus, record, str(error)))
+            return done()
+        await self._room.acquire()
+        attempt = self._attempt_for(chunk, record) if revocations == self._revocations else None
+        if attempt is None:
+            self._room.release()
+            return done()
+        attempt.last_time = record.time
+        attempt.held.append(done)
+        attempt.chunks.put_nowait(chunk)
+        if chunk.end:
+            del self._open[chunk.key, chunk.attempt]
+        return None
+
+    def _attempt_for(self, chunk: Chunk, record: Record) -> _Attempt | None:
+        """None for a chunk that is a repeat, or that no whole track can come of."""
+        # By record time, or a replay would expire live tracks.
+        for other, attempt in list(self._open.items()):
+            silent = record.time - attempt.last_time > ABANDONED_SECONDS
+            if silent and attempt.partition == record.partition:
+                self._drop(other)
+        key = (chunk.key, chunk.attempt)
+        if key not in self._open and chunk.number == 0 and chunk.end != "abort":
+            if len(self._open) >= _OPEN_ATTEMPTS:
+                self._drop(min(self._open, key=lambda other: self._open[other].last_time))
+            self._open[key] = _Attempt(record.partition, record.time)
+            self._begun.put_nowait(self._open[key])
+        if key not in self._open:
+            return None
+        expected = len(self._open[key].held)
+        if chunk.end == "abort" or chunk.number > expected:
+            self._drop(key)
+            return None
+        return self._open[key] if chunk.number == expected else None
+
+    def _drop(self, key: tuple[str, str]) -> None:
+        attempt = self._open.pop(key)
+        attempt.dropped = True
+        attempt.chunks.put_nowait(None)
+
+    def revoke(self) -> None:
+        self._revocations += 1
+        for key in list(self._open):
+            self._drop(key)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._expire_when_idle())
+            while True:
+                tasks.create_task(self._analyse(await self._begun.get()))
+
+    async def _expire_when_idle(self) -> None:
+        """On a quiet topic no later record comes to show that an upload was abandoned."""
+        while True:
+            await asyncio.sleep(ABANDONED_SECONDS)
+            idle = time.monotonic() - self._last_delivery > ABANDONED_SECONDS
+            if idle and not self._room.locked():
+                for key in list(self._open):
+                    self._drop(key)
+
+    async def _analyse(self, attempt: _Attempt) -> None:
+        analyzer, result = Analyzer(self._groups), None
+        while result is None and not (attempt.dropped and attempt.chunks.empty()):
+            waiting = [await attempt.chunks.get()]
+            waiting += [attempt.chunks.get_nowait() for _ in range(attempt.chunks.qsize())]
+            chunks = [chunk for chunk in waiting if chunk]
+            if not attempt.dropped:
+                result = await self._workers.run(_feed, analyzer, chunks)
+            # The last chunk's place is kept until the result is out, which bounds the results.
+            for _ in range(len(chunks) - (result is not None)):
+                self._room.release()
+        del analyzer
+        if result is not None:
+            topic = topics.TRACKS if isinstance(result, Failed) else topics.FEATURES
+            await persistently(partial(codec.publish, self._bus, topic, [result]))
+            self._room.release()
+        outcome = "failed" if isinstance(result, Failed) else "done" if result else "dropped"
+        ANALYSES.labels(outcome).inc()
+        for done in attempt.held:
+            done()
+
+
+def _feed(analyzer: Analyzer, chunks: list[Chunk]) -> TrackFeatures | Failed | None:
+    for chunk in chunks:
+        analyzer.feed(unpack_samples(chunk))
+    last = chunks[-1]
+    if last.end != "last":
+        return None
+    try:
+        groups = pack_features(analyzer.finish())
+    except AudioError as error:
+        log.warning("cannot be analysed: %s", error, extra={"track": last.track})
+        return Failed(
+            track=last.track, generation=last.generation, cause=str(error), sent_at=last.sent_at
+        )
+    return TrackFeatures(track=last.track, generation=last.generation, groups=groups)

@@ -1,0 +1,26 @@
+"""The feature service's wiring."""
+
+import asyncio
+
+from blocktag.features import warm_up
+from blocktag.messaging import topics
+from blocktag.messaging.ports import Service, Subscription
+from blocktag_services.feature.handler import FeatureHandler
+from blocktag_services.promotions import extracted_groups
+from blocktag_services.resources import Resources
+
+
+def build(resources: Resources) -> Service:
+    groups = list(extracted_groups(resources.settings))
+    warm_up(groups)
+    lanes = {
+        topics.CHUNKS: FeatureHandler(resources.bus, groups, bulk=False),
+        topics.BULK_CHUNKS: FeatureHandler(resources.bus, groups, bulk=True),
+    }
+
+    async def run() -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for handler in lanes.values():
+                tasks.create_task(handler.run())
+
+    return Service([Subscription(t, topics.WORKERS[t], lanes[t]) for t in lanes], run)

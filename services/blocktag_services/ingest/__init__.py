@@ -1,0 +1,1 @@
+"""The HTTP front door: takes tracks and labels in, and answers reads from the catalogue."""

@@ -1,0 +1,81 @@
+"""The HTTP application: its routes, its guards, and the status of each kind of refusal."""
+
+import logging
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.requests import ClientDisconnect
+
+from blocktag.errors import AudioLimitError, BlocktagError
+from blocktag.labels import MAX_TABLE_BYTES
+from blocktag.learning.model_file import MAX_MODEL_BYTES
+from blocktag.messaging.ports import UnavailableError
+from blocktag.storage.archive import MissingFileError
+from blocktag_services.access.guard import AccessGuard
+from blocktag_services.ingest.bodies import BodyRules
+from blocktag_services.ingest.parts import Parts
+from blocktag_services.ingest.refusals import ConflictError, NotFoundError, OverloadError
+from blocktag_services.ingest.request_metrics import RequestMetrics
+from blocktag_services.ingest.routes import media, models, status, tables, tags, tracks
+
+log = logging.getLogger(__name__)
+
+_STATUSES = {
+    NotFoundError: 404,
+    MissingFileError: 404,
+    ConflictError: 409,
+    AudioLimitError: 413,
+    OverloadError: 429,
+    UnavailableError: 503,
+    BlocktagError: 422,
+}
+_RETRY_AFTER_SECONDS = 2
+# Redis holds the live model as one value, which it limits to 512 MB.
+_MAX_SERVED_MODEL_BYTES = min(MAX_MODEL_BYTES, 256 * 1024**2)
+
+
+def create_app(parts: Parts) -> FastAPI:
+    settings = parts.resources.settings
+    app = FastAPI(
+        title="blocktag",
+        version=version("blocktag"),
+        summary="Tags music from its audio, and learns your own tags from a few examples.",
+        redoc_url=None,
+    )
+    app.state.parts, app.state.resources = parts, parts.resources
+    for routes in (tracks, media, tags, models, tables, status):
+        app.include_router(routes.router)
+    app.exception_handler(BlocktagError)(_refuse)
+    app.exception_handler(RequestValidationError)(_refuse_malformed)
+    app.exception_handler(ClientDisconnect)(_note_hang_up)
+    app.add_middleware(
+        BodyRules,
+        file_limits={
+            "/v1/tracks": settings.max_upload_bytes,
+            "/v1/imports": MAX_TABLE_BYTES,
+            "/v1/models": _MAX_SERVED_MODEL_BYTES,
+        },
+    )
+    app.add_middleware(RequestMetrics)
+    token = settings.api_token.get_secret_value() if settings.api_token else None
+    app.add_middleware(AccessGuard, token=token, allowed_hosts=settings.allowed_hosts)
+    return app
+
+
+async def _refuse(request: Request, error: BlocktagError) -> Response:
+    code = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
+    headers = {"retry-after": str(_RETRY_AFTER_SECONDS)} if code in (429, 503) else None
+    return JSONResponse({"detail": str(error)}, code, headers)
+
+
+async def _refuse_malformed(request: Request, error: RequestValidationError) -> Response:
+    fault = error.errors()[0]
+    place = fault["loc"][0] if fault["type"] == "json_invalid" else fault["loc"][-1]
+    return JSONResponse({"detail": f"{str(place)[:100]!a}: {fault['msg']}"}, 422)
+
+
+async def _note_hang_up(request: Request, error: ClientDisconnect) -> Response:
+    log.debug("a client hung up before its request was whole")
+    return Response(status_code=400)

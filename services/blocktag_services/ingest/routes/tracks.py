@@ -1,0 +1,138 @@
+"""Uploading, reading, finding, labelling and deleting tracks."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from pydantic import StrictBool
+
+from blocktag.errors import LabelError
+from blocktag.messaging.messages import Label
+from blocktag.tags import MAX_TAGS, normalise_tag
+from blocktag_services.ingest import search, shapes
+from blocktag_services.ingest.bodies import FILE_BODY, receive_file
+from blocktag_services.ingest.intake import Upload
+from blocktag_services.ingest.labelling import check_vocabulary, publish_labels, read_tracks
+from blocktag_services.ingest.parts import CurrentIngest, Ingest
+from blocktag_services.ingest.refusals import ConflictError
+from blocktag_services.ingest.routes.parameters import MAX_NAME_LENGTH, Filters, Limit, Offset, Wait
+
+router = APIRouter(prefix="/v1/tracks", tags=["tracks"])
+_PRINTABLE = r"^[^\x00-\x1f]*$"
+
+
+@router.post(
+    "",
+    openapi_extra=FILE_BODY,
+    responses={202: {"model": shapes.Track, "description": "Accepted, and not tagged yet"}},
+)
+async def upload_track(
+    ingest: Ingest,
+    request: Request,
+    response: Response,
+    name: Annotated[str, Query(max_length=MAX_NAME_LENGTH)] = "",
+    ref: Annotated[
+        str,
+        Query(max_length=MAX_NAME_LENGTH, pattern=_PRINTABLE, description="Your own id for it."),
+    ] = "",
+    group: Annotated[
+        str, Query(max_length=MAX_NAME_LENGTH, description="Stands for the artist in training.")
+    ] = "",
+    wait: Wait = 0,
+    bulk: Annotated[bool, Query(description="Part of a collection: gives way to others.")] = False,
+) -> shapes.Track:
+    """Send a file as the body or as multipart. The same bytes are always the same track."""
+    with ingest.intake.admission(bulk=bulk):
+        async with receive_file(request) as sent:
+            name = name or sent.name[-MAX_NAME_LENGTH:]
+            upload = Upload(sent.file, sent.sha256, sent.size, name, ref, group or None, bulk)
+            track = await ingest.intake.accept(upload)
+    track = await ingest.view.outcome(track, wait)
+    response.status_code = 202 if track.status == "queued" else 200
+    response.headers["location"] = f"{router.prefix}/{track.id}"
+    return ingest.present(track)
+
+
+@router.get("")
+async def search_tracks(
+    ingest: Ingest, filters: Filters, offset: Offset = 0, limit: Limit = 50
+) -> shapes.TrackPage:
+    """Ranked by score if tags are given, else newest first."""
+    return await ingest.page(search.find(ingest.view.index, filters, offset, limit), offset)
+
+
+@router.post("/lookup")
+async def look_up_tracks(ingest: Ingest, wanted: shapes.TrackIds) -> shapes.TrackStatuses:
+    """Which of these ids are known, so that a client need not send those files again."""
+    tracks = await asyncio.to_thread(ingest.catalogue.tracks, wanted.ids)
+    return shapes.TrackStatuses(statuses={t.id: status for t in tracks if (status := t.status)})
+
+
+@router.post("/retry")
+async def retry_failed_tracks(ingest: CurrentIngest) -> shapes.Retried:
+    failed = search.find(ingest.view.index, search.Search(status="failed")).ids
+    async for tracks in read_tracks(ingest.catalogue, failed):
+        await asyncio.gather(*(ingest.intake.queue_again(t.accepted) for t in tracks if t.accepted))
+    ingest.resender.wake()
+    return shapes.Retried(retried=len(failed))
+
+
+@router.get("/{id}")
+async def get_track(ingest: Ingest, id: str, wait: Wait = 0) -> shapes.Track:
+    """Wherever a path has a track's id, one of its refs will do."""
+    return ingest.present(await ingest.view.outcome(await ingest.find_track(id), wait))
+
+
+@router.delete("/{id}", status_code=204)
+async def delete_track(ingest: Ingest, id: str) -> None:
+    """Remove the track with its audio, features and labels, for good."""
+    await ingest.intake.delete(await ingest.find_track(id))
+
+
+@router.post("/{id}/retry")
+async def retry_track(ingest: Ingest, id: str) -> shapes.Track:
+    """Try a failed track again. Any other is left as it is."""
+    track = await ingest.find_track(id)
+    if track.accepted and track.status == "failed":
+        track = await ingest.intake.queue_again(track.accepted)
+        ingest.resender.wake()
+    return ingest.present(track)
+
+
+@router.patch("/{id}/labels")
+async def label_track(
+    ingest: Ingest,
+    id: str,
+    labels: Annotated[
+        dict[str, StrictBool | None],
+        Body(max_length=MAX_TAGS, examples=[{"jazz": True, "rock": False, "calm": None}]),
+    ],
+) -> shapes.Track:
+    """True is yes, false is no, and null makes a tag unknown again."""
+    values: dict[str, bool | None] = {}
+    for text, value in labels.items():
+        if values.setdefault(tag := normalise_tag(text), value) != value:
+            raise LabelError(f"the tag {tag!r} is given twice, with different labels")
+    check_vocabulary(ingest.view.index, [tag for tag in values if values[tag] is not None])
+    track = await ingest.find_track(id)
+    messages = [
+        Label(track=track.id, generation=track.generation, tag=tag, value=value)
+        for tag, value in values.items()
+    ]
+    changed = await publish_labels(ingest.resources, messages)
+    return ingest.present(changed[0] if changed else track)
+
+
+@router.get("/{id}/similar")
+async def similar_tracks(ingest: CurrentIngest, id: str, limit: Limit = 10) -> shapes.SimilarTracks:
+    """The tracks that sound most like this one."""
+    track, index = await ingest.find_track(id), ingest.view.index
+    if track.id not in index.rows or not index.field("space")[index.rows[track.id]]:
+        raise ConflictError("similar tracks are known once a model has tagged this one")
+    likeness = dict(search.similar(index, track.id, limit))
+    return shapes.SimilarTracks(
+        tracks=[
+            shapes.SimilarTrack(**dict(other), similarity=round(likeness[other.id], 4))
+            for other in await ingest.present_all(list(likeness))
+        ]
+    )

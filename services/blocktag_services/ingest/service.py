@@ -1,0 +1,47 @@
+"""Ingest's wiring."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from blocktag.features import warm_up
+from blocktag.messaging.ports import Service, UnavailableError
+from blocktag_services.access.token import check_exposure
+from blocktag_services.http_server import listen, serve_http
+from blocktag_services.ingest.app import create_app
+from blocktag_services.ingest.parts import Parts
+from blocktag_services.resources import Resources
+from blocktag_services.settings import Settings
+
+
+def open_listener(settings: Settings) -> socket.socket:
+    token = settings.api_token.get_secret_value() if settings.api_token else None
+    check_exposure(settings.host, token)
+    return listen(settings.host, settings.port)
+
+
+def build(
+    resources: Resources,
+    listener: socket.socket | None = None,
+    on_ready: Callable[[], None] | None = None,
+) -> Service:
+    """With `on_ready`, callers wait unanswered until the catalogue can be read, and get no 503."""
+    listener = listener or open_listener(resources.settings)
+    warm_up(["sp"])
+    parts = Parts(resources)
+    app = create_app(parts)
+
+    async def run() -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(parts.view.run())
+            tasks.create_task(parts.resender.run())
+            with suppress(UnavailableError):
+                await asyncio.to_thread(resources.archive.remove_partial_files)
+            if on_ready:
+                while not (parts.view.state and parts.view.state.ready and parts.view.served):
+                    await parts.view.changed()
+                on_ready()
+            await serve_http(app, listener, parts.view.close)
+
+    return Service([], run)

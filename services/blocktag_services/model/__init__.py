@@ -1,0 +1,1 @@
+"""Tags tracks with the live model, and keeps the catalogue."""

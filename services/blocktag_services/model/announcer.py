@@ -1,0 +1,44 @@
+"""Keeps `track.tags` in step with the catalogue."""
+
+import asyncio
+from collections.abc import Iterable
+
+from blocktag.messaging import codec, topics
+from blocktag.messaging.messages import TrackTags
+from blocktag.messaging.ports import Bus
+from blocktag.storage.catalogue import Catalogue
+from blocktag.storage.track_state import Announcement, Fact, TrackState
+
+
+class Announcer:
+    def __init__(self, bus: Bus, catalogue: Catalogue) -> None:
+        self._bus, self._catalogue = bus, catalogue
+        self._turn = asyncio.Lock()
+
+    async def settle(self, tracks: Iterable[TrackState]) -> None:
+        """Publish for those of the tracks whose tags are not the ones last published."""
+        ids = [track.id for track in tracks if track.due_announcement]
+        if not ids:
+            return
+        async with self._turn:
+            current = await asyncio.to_thread(self._catalogue.peek, ids)
+            # A label may arrive while a record is on its way, hence the loop.
+            while due := [(t, news) for t in current if (news := t.due_announcement)]:
+                offsets = await asyncio.gather(*[await self._send(*entry) for entry in due])
+                facts = [Fact(news, at) for (_, news), at in zip(due, offsets, strict=True)]
+                current = await asyncio.to_thread(self._catalogue.apply, facts)
+
+    async def _send(self, track: TrackState, news: Announcement) -> asyncio.Future[int]:
+        if news.tags is None or track.accepted is None or track.scoring is None:
+            return await self._bus.send(topics.TAGS, track.id.encode(), None)
+        message = TrackTags(
+            track=track.id,
+            generation=track.generation,
+            name=track.accepted.name,
+            refs=track.refs,
+            tags=news.tags,
+            scores=self._catalogue.scores(track),
+            labels=track.labels,
+            model=track.scoring.model,
+        )
+        return await codec.send(self._bus, topics.TAGS, message)

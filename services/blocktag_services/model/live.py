@@ -1,0 +1,99 @@
+"""The model in use, kept in memory and swapped when a promotion wins."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from typing import Any
+
+from prometheus_client import Gauge
+
+from blocktag.errors import ModelError
+from blocktag.messaging import codec, topics
+from blocktag.messaging.messages import Promotion
+from blocktag.storage.archive import MissingFileError
+from blocktag.storage.documents import Served
+from blocktag.storage.model_history import ModelHistory
+from blocktag_services import promotions
+from blocktag_services.model.tagging import LiveModel
+from blocktag_services.resources import Resources
+
+log = logging.getLogger(__name__)
+PROMOTED_AT = Gauge("blocktag_model_promoted_timestamp_seconds", "When the live model won.")
+
+
+class ModelSlot:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._starter = promotions.starter_model(resources.settings.starter)
+        self._live: LiveModel | None = None
+        self._swapped = asyncio.Event()
+        self._starter_checked = False
+
+    async def get(self, newer_than: int = 0) -> LiveModel:
+        while self._live is None or self._live.serial <= newer_than:
+            await self._swapped.wait()
+        return self._live
+
+    def empty(self) -> None:
+        """Nothing is tagged until the catalogue, which may have been lost, has the model again."""
+        self._live = None
+
+    async def follow(self, history: ModelHistory) -> None:
+        """Serve the live promotion, or else propose one that can be served."""
+        live = history.live
+        if self._live and self._live.serial == history.serial:
+            return
+        proposal = await asyncio.to_thread(self._load, live, history.serial)
+        if isinstance(proposal, Promotion):
+            await codec.publish(self._resources.bus, topics.MODELS, [proposal])
+        elif live:
+            self._live = proposal
+            self._swapped.set()
+            self._swapped = asyncio.Event()
+            PROMOTED_AT.set(live.at)
+            log.info("model %s is live: %s", live.model, live.reason)
+        self._starter_checked = True
+
+    def _load(self, live: Promotion | None, serial: int) -> LiveModel | Promotion:
+        catalogue, starter = self._resources.catalogue, self._starter
+        if live is None:
+            reason = "the starter model" if starter.tags else "nothing has been learned yet"
+            return promotions.successor(None, promotions.NO_MODEL, starter, reason=reason)
+        served = catalogue.served()
+        try:
+            if served and served.promotion.file == live.file:
+                file = served.file
+            else:
+                file = promotions.read_own(self._resources.archive, live.file)
+            own = promotions.parse_own(file)
+        except (MissingFileError, ModelError) as error:
+            return self._replacement(live, served, f"model {live.model} cannot be used: {error}")
+        tags = promotions.with_starter(live.tags, live.dropped, starter)
+        model = promotions.assemble(tags, own, starter)
+        # Only at start-up, so that two services with different starters cannot take turns for ever.
+        if model.id != live.model and not self._starter_checked:
+            reason = "the starter model changed" if starter.tags else "the starter was turned off"
+            return promotions.successor(live, own, starter, kind="starter", reason=reason)
+        columns = catalogue.add_columns(model.tags)
+        catalogue.serve(Served(serial, live, file))
+        return LiveModel(model, live.model, serial, columns)
+
+    def _replacement(self, broken: Promotion, served: Served | None, reason: str) -> Promotion:
+        """The last model that worked or, after a change of feature versions, the starter alone."""
+        log.error("%s", reason)
+        own = promotions.NO_MODEL
+        changes: dict[str, Any] = {"file": None, "tags": {}}
+        if served and served.promotion.file != broken.file:
+            with suppress(ModelError):
+                own = promotions.parse_own(served.file)
+                changes = {"file": served.promotion.file, "tags": served.promotion.tags}
+        return promotions.successor(
+            broken,
+            own,
+            self._starter,
+            kind="rollback",
+            reason=reason,
+            learned_from=None,
+            pinned_until=None,
+            **changes,
+        )

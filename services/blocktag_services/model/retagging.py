@@ -1,0 +1,26 @@
+"""Tags the catalogue again from the stored features."""
+
+from contextlib import aclosing
+
+from blocktag.messaging import topics
+from blocktag.messaging.ports import Bus
+from blocktag_services.model.live import ModelSlot
+from blocktag_services.model.tagging import Tagging
+
+_BATCH = 128
+
+
+async def retag(bus: Bus, slot: ModelSlot, tagging: Tagging) -> int:
+    """Read the features once, each batch with the model of the moment.
+
+    A newer model thus takes over at the cursor, and the next pass brings it to the tracks before.
+    Returns the serial that every track with usable features now has at least.
+    """
+    first = await slot.get()
+    async with aclosing(bus.follow(topics.FEATURES)) as batches:
+        async for records, caught_up in batches:
+            for start in range(0, len(records), _BATCH):
+                await tagging.tag(records[start : start + _BATCH], await slot.get(), report=False)
+            if caught_up:
+                break
+    return first.serial

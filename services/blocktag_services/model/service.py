@@ -1,0 +1,27 @@
+"""The model service's wiring."""
+
+import asyncio
+
+from blocktag.messaging import topics
+from blocktag.messaging.ports import Service, Subscription
+from blocktag_services.model.announcer import Announcer
+from blocktag_services.model.keeper import Keeper
+from blocktag_services.model.live import ModelSlot
+from blocktag_services.model.tagging import FeatureConsumer, Tagging
+from blocktag_services.resources import Resources
+from blocktag_services.webhook import webhook_subscriptions
+
+
+def build(resources: Resources) -> Service:
+    bus, catalogue = resources.bus, resources.catalogue
+    slot, announcer = ModelSlot(resources), Announcer(bus, catalogue)
+    keeper = Keeper(resources, slot, announcer)
+    consumer = FeatureConsumer(Tagging(bus, catalogue, announcer, background=False), slot.get)
+
+    async def run() -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(keeper.run())
+            tasks.create_task(consumer.run())
+
+    features = Subscription(topics.FEATURES, topics.WORKERS[topics.FEATURES], consumer)
+    return Service([features, *webhook_subscriptions(resources.settings, bus)], run)

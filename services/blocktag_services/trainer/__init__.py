@@ -1,0 +1,1 @@
+"""Learns from the labels, and promotes the result."""

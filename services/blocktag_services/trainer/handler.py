@@ -1,0 +1,167 @@
+"""Refits when the labels have changed, and proposes the result on `models`."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+from prometheus_client import Counter, Histogram
+
+from blocktag.errors import BlocktagError
+from blocktag.messaging import codec, topics
+from blocktag.messaging.messages import Promotion
+from blocktag.messaging.ports import UnavailableError
+from blocktag.storage.archive import MissingFileError
+from blocktag.storage.documents import Training
+from blocktag_services import promotions
+from blocktag_services.resources import Resources
+from blocktag_services.retry import persistently
+from blocktag_services.trainer.job import Job, Refitted, refit_process
+from blocktag_services.trainer.knowledge import Knowledge
+from blocktag_services.trainer.lesson import Lesson, digest, prepare_lesson
+from blocktag_services.trainer.schedule import Schedule
+
+log = logging.getLogger(__name__)
+REFITS = Counter("blocktag_refits", "Refits, by outcome.", ["outcome"])
+REFIT_SECONDS = Histogram(
+    "blocktag_refit_seconds", "How long refits take.", buckets=(1, 3, 10, 30, 100, 300, 1000)
+)
+
+# A file this young may belong to a promotion that is still on its way.
+_PRUNE_AFTER_SECONDS = 600
+_RETRY_SECONDS = 30
+
+
+class Trainer:
+    def __init__(self, resources: Resources) -> None:
+        self._resources, settings = resources, resources.settings
+        self._starter = promotions.starter_model(settings.starter)
+        self._schedule = Schedule(
+            quiet=settings.refit_quiet_seconds,
+            longest_wait=settings.refit_max_wait_seconds,
+            interval=settings.refit_interval_seconds,
+        )
+        versions = promotions.extracted_groups(settings)
+        self._knowledge = Knowledge(resources, versions, self._schedule.note_change)
+        self._setup = digest(settings.recipe, self._starter.id, versions)
+        self._failures = 0
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._knowledge.run())
+                await self._knowledge.catch_up()
+                await self._report(Training())
+                while True:
+                    await self._consider(timer=await self._schedule.wake())
+        finally:
+            self._knowledge.features.close()
+
+    async def _consider(self, *, timer: bool) -> None:
+        await self._schedule.settle()
+        knowledge, live = self._knowledge, self._knowledge.history.live
+        if live is None or knowledge.pinned:
+            return
+        lesson = await self._lesson()
+        source = f"{self._setup}:{lesson.labels_digest}:"
+        learned = (live.learned_from or "").startswith(source + (lesson.tracks_digest * timer))
+        if learned or not (lesson.tags or any(t.origin == "learned" for t in live.tags.values())):
+            return
+        await self._report(Training("fitting", time.time()))
+        try:
+            with REFIT_SECONDS.time():
+                async with refit_process(knowledge.features.descriptor) as run:
+                    await self._refit(run, lesson, live, source + lesson.tracks_digest)
+        except (BlocktagError, OSError) as error:
+            await self._fail(error)
+        else:
+            self._failures = 0
+            REFITS.labels("done").inc()
+            await self._report(Training("idle", time.time()))
+
+    async def _lesson(self) -> Lesson:
+        knowledge = self._knowledge
+        # The thread gets labels of its own, since the topics are still being read.
+        tracks = [
+            replace(track, label_states=dict(track.label_states)) if track.label_states else track
+            for track in knowledge.tracks.values()
+        ]
+        return await asyncio.to_thread(
+            prepare_lesson,
+            tracks,
+            knowledge.feature_rows,
+            list(knowledge.tables.values()),
+            self._resources.settings.min_positives,
+        )
+
+    async def _refit(
+        self,
+        run: Callable[[Job], Awaitable[Refitted]],
+        lesson: Lesson,
+        live: Promotion,
+        source: str,
+    ) -> None:
+        result = await run(await asyncio.to_thread(self._job, lesson, live))
+        promotion = await asyncio.to_thread(self._archive, result, live, source)
+        publish = partial(codec.publish, self._resources.bus, topics.MODELS, [promotion])
+        (offset,) = await persistently(publish)
+        await self._knowledge.read_models_past(offset)
+        await asyncio.to_thread(self._prune)
+
+    def _job(self, lesson: Lesson, live: Promotion) -> Job:
+        archive, settings, evidence = self._resources.archive, self._resources.settings, None
+        if live.file:
+            with suppress(MissingFileError):  # An imported model has none.
+                evidence = archive.read(promotions.evidence_name(live.file))
+        return Job(
+            lesson=lesson,
+            descriptor=self._knowledge.features.descriptor,
+            groups=list(self._knowledge.features.groups),
+            live=live,
+            file=promotions.read_own(archive, live.file),
+            evidence=evidence,
+            starter=settings.starter,
+            recipe=settings.recipe,
+            min_positives=settings.min_positives,
+        )
+
+    def _archive(self, result: Refitted, live: Promotion, source: str) -> Promotion:
+        own = promotions.parse_own(result.file)
+        if result.file:
+            self._resources.archive.write(promotions.model_name(own.id), result.file)
+            self._resources.archive.write(promotions.evidence_name(own.id), result.evidence)
+        return promotions.successor(
+            live,
+            own,
+            self._starter,
+            kind="refit",
+            reason=result.reason,
+            file=own.id if result.file else None,
+            tags=result.tags,
+            learned_from=source,
+            pinned_until=None,
+        )
+
+    def _prune(self) -> None:
+        archive = self._resources.archive
+        needed = {promotion.file for promotion in self._knowledge.history.promotions}
+        with suppress(UnavailableError, MissingFileError):
+            for name in archive.names("models", older_than=_PRUNE_AFTER_SECONDS):
+                if PurePosixPath(name).stem not in needed:
+                    archive.remove(name)
+
+    async def _fail(self, error: Exception) -> None:
+        log.error("the refit failed, and the live model stays: %s", error)
+        REFITS.labels("failed").inc()
+        await self._report(Training("failed", time.time(), str(error)))
+        pause = _RETRY_SECONDS * 2 ** min(self._failures, 7)
+        asyncio.get_running_loop().call_later(pause, self._schedule.note_change)
+        self._failures += 1
+
+    async def _report(self, training: Training) -> None:
+        report = partial(asyncio.to_thread, self._resources.catalogue.report_training, training)
+        await persistently(report)

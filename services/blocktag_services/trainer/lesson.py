@@ -1,0 +1,101 @@
+"""The labels as a matrix to learn from."""
+
+import hashlib
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from blocktag.learning.training_set import NO, UNKNOWN, YES
+from blocktag.messaging.messages import Import
+from blocktag.storage.imported_rows import ImportedRows
+from blocktag.storage.track_state import TrackState
+from blocktag.tags import MAX_TAGS
+
+# Enough for the basis and the weak noes. Ids are hashes, so the lowest are a steady random sample.
+_UNLABELLED_TRACKS = 2_000
+
+
+class Lesson(msgspec.Struct, frozen=True):
+    tracks: list[str]
+    feature_rows: list[int]
+    artists: list[str]
+    tags: list[str]
+    labels: bytes
+    labels_digest: str
+    """Changes with the labels, and when a small catalogue doubles."""
+    tracks_digest: str
+
+    def matrix(self) -> NDArray[np.int8]:
+        return np.frombuffer(self.labels, np.int8).reshape(len(self.tracks), len(self.tags))
+
+
+class _Example(NamedTuple):
+    generation: int
+    feature_row: int
+    artist: str
+    group: str | None
+    labels: dict[str, bool]
+
+
+def prepare_lesson(
+    tracks: Iterable[TrackState],
+    feature_rows: Mapping[tuple[str, int], int],
+    tables: Sequence[tuple[Import, ImportedRows]],
+    min_positives: int,
+) -> Lesson:
+    examples = {}
+    for track in tracks:
+        accepted = track.accepted
+        if accepted and (row := feature_rows.get((track.id, accepted.generation))) is not None:
+            artist = accepted.metadata.get("artist", "")
+            examples[track.id] = _Example(
+                accepted.generation, row, artist, accepted.group, track.labels
+            )
+    yeses = Counter(tag for e in examples.values() for tag, yes in e.labels.items() if yes)
+    # A tag that every track has cannot be told from anything.
+    learnable = [tag for tag, count in yeses.items() if min_positives <= count < len(examples)]
+    tags = sorted(heapq.nsmallest(MAX_TAGS, learnable, key=lambda tag: (-yeses[tag], tag)))
+    columns = {tag: column for column, tag in enumerate(tags)}
+
+    labelled = {id for id, e in examples.items() if not columns.keys().isdisjoint(e.labels)}
+    labelled.update(row.track for _, table in tables for row in table.rows if row.track in examples)
+    sample = heapq.nsmallest(_UNLABELLED_TRACKS, examples.keys() - labelled)
+    ids = [*sorted(labelled), *sample]
+    places = {id: place for place, id in enumerate(ids)}
+    artists = [examples[id].artist for id in ids]
+
+    labels = np.full((len(ids), len(tags)), UNKNOWN, np.int8)
+    for table, content in tables:
+        targets = np.array([columns.get(table.tags.get(t, ""), -1) for t in content.tags], np.intp)
+        for line in content.rows:
+            if line.track in places and examples[line.track].generation == line.generation:
+                bits = np.unpackbits(np.frombuffer(line.implied_noes, np.uint8), count=len(targets))
+                labels[places[line.track], targets[(bits == 1) & (targets >= 0)]] = NO
+                artists[places[line.track]] = line.artist or artists[places[line.track]]
+    for place, id in enumerate(ids[: len(labelled)]):
+        for tag, yes in examples[id].labels.items():
+            if tag in columns:
+                labels[place, columns[tag]] = YES if yes else NO
+    artists = [examples[id].group or artist for id, artist in zip(ids, artists, strict=True)]
+
+    count = len(labelled)
+    return Lesson(
+        tracks=ids,
+        feature_rows=[examples[id].feature_row for id in ids],
+        artists=artists,
+        tags=tags,
+        labels=labels.tobytes(),
+        labels_digest=digest(
+            ids[:count], artists[:count], tags, labels[:count].tobytes(), len(sample).bit_length()
+        ),
+        tracks_digest=digest(sample),
+    )
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:16]

@@ -1,0 +1,34 @@
+"""Threads for computing. The kernels release the GIL, so they run side by side."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+
+class Workers:
+    """A pool of its own for each lane of work, so that one lane never queues behind another."""
+
+    def __init__(self, name: str, threads: int | None = None, *, background: bool = False) -> None:
+        start = _give_way if background else None
+        self._pool = ThreadPoolExecutor(threads or os.cpu_count(), name, start)
+
+    async def run(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """If cancelled, still wait for the thread, so that the caller can close what it uses."""
+        running = asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            await asyncio.gather(running, return_exceptions=True)
+            raise
+
+
+def _give_way() -> None:
+    # Only on Linux does a thread have a priority of its own.
+    if sys.platform == "linux":
+        os.nice(5)

@@ -1,0 +1,1 @@
+"""The embedded runner: the topics as a durable queue in one process."""

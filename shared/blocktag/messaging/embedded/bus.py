@@ -1,0 +1,53 @@
+"""The topics in SQLite, and the runner of services on them."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+
+from blocktag.messaging import topics
+from blocktag.messaging.embedded.journal import Journal
+from blocktag.messaging.embedded.log import Log
+from blocktag.messaging.embedded.work_queue import WorkQueue
+from blocktag.messaging.ports import Batch, Positions, Service, Subscription
+from blocktag.messaging.topics import Topic
+from blocktag.storage.database import Database
+
+
+class EmbeddedBus:
+    """Each topic has one partition. Audio chunks can be consumed, but not followed."""
+
+    def __init__(self, database: Database) -> None:
+        self._journal = Journal(database)
+        queues = {t: WorkQueue(t, self._journal) for t in (topics.CHUNKS, topics.BULK_CHUNKS)}
+        self._logs = {t: Log(t, self._journal) for t in topics.TOPICS.values() if t not in queues}
+        self._topics: dict[Topic, Log | WorkQueue] = {**self._logs, **queues}
+        self._consumed: set[tuple[Topic, str]] = set()
+
+    async def send(self, topic: Topic, key: bytes, value: bytes | None) -> asyncio.Future[int]:
+        return await self._topics[topic].send(key, value)
+
+    def follow(self, topic: Topic, start: Positions | None = None) -> AsyncGenerator[Batch, None]:
+        return self._logs[topic].follow((start or {}).get(0, 0))
+
+    async def end(self, topic: Topic) -> Positions:
+        return {0: self._topics[topic].end}
+
+    async def is_consumed(self, topic: Topic, group: str) -> bool:
+        return (topic, group) in self._consumed
+
+    async def run(self, *services: Service) -> None:
+        """Run the services until cancelled, or until one of them fails."""
+        async with asyncio.TaskGroup() as tasks:
+            for service in services:
+                tasks.create_task(service.run())
+                for subscription in service.subscriptions:
+                    tasks.create_task(self._consume(subscription))
+
+    async def _consume(self, subscription: Subscription) -> None:
+        self._consumed.add((subscription.topic, subscription.group))
+        try:
+            await self._topics[subscription.topic].consume(subscription)
+        finally:
+            self._consumed.discard((subscription.topic, subscription.group))
+
+    async def close(self) -> None:
+        await self._journal.close()

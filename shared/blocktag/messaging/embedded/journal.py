@@ -1,0 +1,124 @@
+"""Reads and writes the records in SQLite. Writes that wait together share one sync."""
+
+import asyncio
+import sqlite3
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from blocktag.messaging import topics
+from blocktag.messaging.ports import Record, UnavailableError
+from blocktag.storage.database import Database
+
+# Small transactions, so that a long track's audio never keeps a clip's result waiting.
+_TRANSACTION_BYTES = 1024**2
+_DEAD_LETTER_SECONDS = 14 * 24 * 3600
+
+
+class _Write(NamedTuple):
+    run: Callable[[sqlite3.Connection], object]
+    size: int
+    finished: Callable[[UnavailableError | None], None]
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._urgent: deque[_Write] = deque()
+        self._patient: deque[_Write] = deque()
+        self._writing: asyncio.Task[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "journal")
+
+    def append(self, record: Record, finished: Callable[[UnavailableError | None], None]) -> None:
+        """Calls `finished` once the record is durable, or has failed. A topic keeps its order."""
+        topic = topics.TOPICS[record.topic]
+
+        def run(connection: sqlite3.Connection) -> None:
+            if topic.kept == "compacted":
+                query = "DELETE FROM records WHERE topic = ? AND key = ?"
+                connection.execute(query, [record.topic, record.key])
+            elif topic == topics.DEAD_LETTERS:
+                query = "DELETE FROM records WHERE topic = ? AND time < ?"
+                connection.execute(query, [record.topic, record.time - _DEAD_LETTER_SECONDS])
+            connection.execute(
+                "INSERT INTO records VALUES (?, ?, ?, ?, ?)",
+                [record.topic, record.offset, record.time, record.key, record.value],
+            )
+
+        queue = self._patient if topic.kept == "by age" else self._urgent
+        self._enqueue(queue, _Write(run, 100 + len(record.value or b""), finished))
+
+    def remove(self, topic: str, offset: int) -> None:
+        query = "DELETE FROM records WHERE topic = ? AND position = ?"
+        self._soon(query, [topic, offset], size=_TRANSACTION_BYTES // 16)
+
+    def save_cursor(self, name: str, offset: int) -> None:
+        self._soon("INSERT OR REPLACE INTO cursors VALUES (?, ?)", [name, offset], size=100)
+
+    def _soon(self, query: str, parameters: list[object], size: int) -> None:
+        """A write whose loss only means that a record is delivered again."""
+        write = _Write(
+            lambda connection: connection.execute(query, parameters), size, lambda _: None
+        )
+        self._enqueue(self._patient, write)
+
+    def _enqueue(self, queue: deque[_Write], write: _Write) -> None:
+        queue.append(write)
+        if self._writing is None or self._writing.done():
+            self._writing = asyncio.create_task(self._write_all())
+
+    async def _write_all(self) -> None:
+        while queue := self._urgent or self._patient:
+            writes, size = [], 0
+            while queue and size < _TRANSACTION_BYTES:
+                writes.append(queue.popleft())
+                size += writes[-1].size
+            failure = None
+            try:
+                await asyncio.get_running_loop().run_in_executor(self._thread, self._write, writes)
+            except UnavailableError as error:
+                failure = error
+            for write in writes:
+                write.finished(failure)
+
+    def _write(self, writes: list[_Write]) -> None:
+        with self._database.write(durable=True) as connection:
+            for write in writes:
+                write.run(connection)
+
+    async def read(self, topic: str, start: int, stop: int, limit: int) -> list[Record]:
+        query = (
+            "SELECT topic, 0, position, time, key, value FROM records"
+            " WHERE topic = ? AND position >= ? AND position < ? ORDER BY position LIMIT ?"
+        )
+        rows = await asyncio.to_thread(self._database.read, query, [topic, start, stop, limit])
+        return [Record(*row) for row in rows]
+
+    def offsets(self, topic: str) -> list[int]:
+        query = "SELECT position FROM records WHERE topic = ? ORDER BY position"
+        return [offset for (offset,) in self._database.read(query, [topic])]
+
+    def end(self, topic: str) -> int:
+        query = "SELECT coalesce(max(position) + 1, 0) FROM records WHERE topic = ?"
+        return int(self._database.read(query, [topic])[0][0])
+
+    def cursor(self, name: str) -> int:
+        rows = self._database.read("SELECT position FROM cursors WHERE name = ?", [name])
+        return int(rows[0][0]) if rows else 0
+
+    async def close(self) -> None:
+        if self._writing:
+            await self._writing
+        self._thread.shutdown()
+
+
+def settle(future: asyncio.Future[int], offset: int, failure: UnavailableError | None) -> None:
+    if future.done():
+        return
+    if failure:
+        future.set_exception(failure)
+        # A sender that has given up on one record does not wait for the rest.
+        future.exception()
+    else:
+        future.set_result(offset)

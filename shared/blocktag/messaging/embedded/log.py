@@ -1,0 +1,87 @@
+"""A topic that any number of readers follow."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import partial
+
+from blocktag.messaging import topics
+from blocktag.messaging.embedded.journal import Journal, settle
+from blocktag.messaging.ports import Batch, Record, Subscription, UnavailableError
+
+_RECENT_RECORDS = 64
+_CURSOR_SECONDS = 1.0
+
+
+class Log:
+    """Readers see a record only once it is durable."""
+
+    def __init__(self, topic: topics.Topic, journal: Journal) -> None:
+        self._name, self._journal = topic.name, journal
+        self._batch_size = 128 if topic in (topics.FEATURES, topics.MODELS) else 512
+        self.end = self._next_offset = journal.end(topic.name)
+        self._recent: deque[Record] = deque(maxlen=_RECENT_RECORDS)
+        self._grown = asyncio.Event()
+
+    async def send(self, key: bytes, value: bytes | None) -> asyncio.Future[int]:
+        record = Record(self._name, 0, self._next_offset, time.time(), key, value)
+        self._next_offset += 1
+        durable: asyncio.Future[int] = asyncio.Future()
+
+        def finished(failure: UnavailableError | None) -> None:
+            if not failure:
+                self._recent.append(record)
+                self.end = record.offset + 1
+                self._grown.set()
+                self._grown = asyncio.Event()
+            settle(durable, record.offset, failure)
+
+        self._journal.append(record, finished)
+        return durable
+
+    async def follow(self, position: int) -> AsyncGenerator[Batch, None]:
+        first_end = self.end
+        if position >= first_end:
+            yield Batch([], caught_up=True)
+        while True:
+            while position >= self.end:
+                await self._grown.wait()
+            end = self.end
+            if self._recent and position >= self._recent[0].offset:
+                records = [record for record in self._recent if record.offset >= position]
+            else:
+                records = await self._journal.read(self._name, position, end, self._batch_size)
+            position = records[-1].offset + 1 if records else end
+            yield Batch(records, caught_up=position >= first_end)
+
+    async def consume(self, subscription: Subscription) -> None:
+        name = f"{subscription.group} {self._name}"
+        position = saved = self._journal.cursor(name)
+        unfinished: dict[int, None] = {}
+        timer: asyncio.TimerHandle | None = None
+
+        def save() -> None:
+            nonlocal saved, timer
+            timer = None
+            if (oldest := next(iter(unfinished), position)) != saved:
+                saved = oldest
+                self._journal.save_cursor(name, oldest)
+
+        def done(offset: int) -> None:
+            nonlocal timer
+            unfinished.pop(offset, None)
+            timer = timer or asyncio.get_running_loop().call_later(_CURSOR_SECONDS, save)
+
+        try:
+            async with aclosing(self.follow(position)) as batches:
+                async for batch in batches:
+                    for record in batch.records:
+                        unfinished[record.offset] = None
+                        position = record.offset + 1
+                        await subscription.consumer.handle(record, partial(done, record.offset))
+        finally:
+            if timer:
+                timer.cancel()
+            save()

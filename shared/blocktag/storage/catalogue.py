@@ -1,0 +1,192 @@
+"""The catalogue's rules, the same on SQLite and Redis. All of it can be rebuilt from the topics."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from blocktag.messaging.messages import Import, Promotion, RefAssigned
+from blocktag.messaging.ports import UnavailableError
+from blocktag.storage import documents as d
+from blocktag.storage.model_history import ModelHistory
+from blocktag.storage.store import Store
+from blocktag.storage.track_state import Fact, TrackState
+from blocktag.storage.transaction import Transaction, transact
+
+TopicPositions = dict[str, dict[int, int]]
+
+
+class RebuildingError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__("the model service is rebuilding the catalogue; try again shortly")
+
+
+class Catalogue:
+    """Calls block, and may come from any thread. Every write is a guarded upsert."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._columns: dict[str, list[str]] = {}
+
+    def tracks(self, ids: Sequence[str]) -> list[TrackState]:
+        """What is known of each track, even if that is nothing. Refuses during a rebuild."""
+        reading = Transaction(self.store)
+        reading.fetch([d.STATE, *(d.TRACK + track for track in ids)])
+        state = reading.get(d.STATE, d.CatalogueState)
+        if state is None or not state.ready:
+            raise RebuildingError
+        tracks = [_track(reading, track) for track in ids]
+        if (
+            any(t.accepted is None for t in tracks)
+            and state.incarnation != self.store.incarnation()
+        ):
+            raise RebuildingError
+        return self._with_columns(tracks)
+
+    def peek(self, ids: Sequence[str]) -> list[TrackState]:
+        """Like `tracks`, for those who build the catalogue."""
+        reading = Transaction(self.store)
+        reading.fetch([d.TRACK + track for track in ids])
+        return self._with_columns([_track(reading, track) for track in ids])
+
+    def by_ref(self, ref: str) -> TrackState | None:
+        alias = Transaction(self.store).get(d.REF + ref, d.Ref)
+        found = self.tracks([alias.track] if alias else [])
+        return found[0] if found and found[0].accepted and ref in found[0].refs else None
+
+    def apply(self, facts: Sequence[Fact]) -> list[TrackState]:
+        """Returns each track concerned, once, as it now stands."""
+        ids = list(dict.fromkeys(fact.content.track for fact in facts))
+
+        def change(transaction: Transaction) -> list[TrackState]:
+            transaction.fetch([d.TRACK + track for track in ids])
+            for fact in facts:
+                _track(transaction, fact.content.track).apply(fact)
+            return [_track(transaction, track) for track in ids]
+
+        return self._with_columns(transact(self.store, change))
+
+    def assign_refs(self, assignments: Sequence[tuple[RefAssigned, int]]) -> None:
+        """A ref belongs to the track that its highest offset names."""
+
+        def change(transaction: Transaction) -> None:
+            transaction.fetch(
+                [key for new, _ in assignments for key in (d.REF + new.ref, d.TRACK + new.track)]
+            )
+            for new, offset in assignments:
+                if old := transaction.get(d.REF + new.ref, d.Ref):
+                    if old.offset >= offset:
+                        continue
+                    loser = _track(transaction, old.track)
+                    loser.refs = [ref for ref in loser.refs if ref != new.ref]
+                transaction.put(d.REF + new.ref, d.Ref(offset, new.track, new.generation))
+                owner = _track(transaction, new.track)
+                if owner.reach(new.generation):
+                    owner.refs = sorted({*owner.refs, new.ref})
+
+        transact(self.store, change)
+
+    def record_import(self, table: Import, offset: int) -> None:
+        def change(transaction: Transaction) -> None:
+            known = transaction.get(d.IMPORT + table.id, tuple[int, Import])
+            if known is None or offset > known[0]:
+                transaction.put(d.IMPORT + table.id, (offset, table))
+
+        transact(self.store, change)
+
+    def promote(self, promotions: Iterable[tuple[Promotion, int]], kept: int) -> ModelHistory:
+        """Takes the records of `models`, which must come in order and without gaps."""
+        records = list(promotions)
+
+        def change(transaction: Transaction) -> ModelHistory:
+            history = transaction.get(d.HISTORY, ModelHistory) or ModelHistory()
+            for promotion, offset in records:
+                history.apply(promotion, offset, kept)
+            return transaction.put(d.HISTORY, history)
+
+        return transact(self.store, change)
+
+    def served(self) -> d.Served | None:
+        return Transaction(self.store).get(d.SERVED, d.Served)
+
+    def serve(self, served: d.Served) -> None:
+        def change(transaction: Transaction) -> None:
+            known = transaction.get(d.SERVED, d.Served)
+            if known is None or served.serial > known.serial:
+                transaction.put(d.SERVED, served)
+
+        transact(self.store, change)
+
+    def report_training(self, training: d.Training) -> None:
+        transact(self.store, lambda transaction: transaction.put(d.TRAINING, training))
+
+    def add_columns(self, tags: Sequence[str]) -> str:
+        """Store a model's tags once, so that each track needs only its row of scores."""
+        name = hashlib.sha256("\n".join(tags).encode()).hexdigest()[:16]
+        transact(self.store, lambda transaction: transaction.put(d.COLUMNS + name, list(tags)))
+        self._columns[name] = list(tags)
+        return name
+
+    def columns(self, name: str) -> list[str]:
+        """Does not block for the scoring of a track that this catalogue has returned."""
+        if name not in self._columns:
+            tags = Transaction(self.store).get(d.COLUMNS + name, list[str])
+            if tags is None:
+                raise RebuildingError
+            self._columns[name] = tags
+        return self._columns[name]
+
+    def scores(self, track: TrackState) -> dict[str, float]:
+        if track.scoring is None:
+            return {}
+        values = np.frombuffer(track.scoring.scores, "<f4").astype(float).round(4).tolist()
+        return dict(zip(self.columns(track.scoring.columns), values, strict=True))
+
+    def _with_columns(self, tracks: list[TrackState]) -> list[TrackState]:
+        for track in tracks:
+            if track.scoring:
+                self.columns(track.scoring.columns)
+        return tracks
+
+    def state(self) -> d.CatalogueState | None:
+        return Transaction(self.store).get(d.STATE, d.CatalogueState)
+
+    def resume(self) -> tuple[d.CatalogueState, TopicPositions]:
+        """Say how far the topics have been applied. If writes may be lost, begin a rebuild."""
+        incarnation = self.store.incarnation()
+
+        def change(transaction: Transaction) -> tuple[d.CatalogueState, TopicPositions]:
+            state = transaction.get(d.STATE, d.CatalogueState)
+            if state and state.incarnation == incarnation:
+                return state, transaction.get(d.POSITIONS, TopicPositions) or {}
+            state = d.CatalogueState(uuid.uuid4().hex, incarnation, d.FORMAT)
+            return transaction.put(d.STATE, state), transaction.put(d.POSITIONS, {})
+
+        return transact(self.store, change)
+
+    def checkpoint(
+        self, epoch: str, positions: Mapping[str, Mapping[int, int]], retagged: int | None = None
+    ) -> None:
+        """Note progress, unless the catalogue has been lost since `resume` gave this epoch.
+
+        The first complete pass over the features ends a rebuild.
+        """
+        incarnation = self.store.incarnation()
+
+        def change(transaction: Transaction) -> None:
+            transaction.fetch([d.STATE, d.POSITIONS])
+            state = transaction.get(d.STATE, d.CatalogueState)
+            if state is None or (state.epoch, state.incarnation) != (epoch, incarnation):
+                raise RebuildingError
+            if positions:
+                transaction.put(d.POSITIONS, positions)
+            if retagged is not None:
+                state.ready, state.retagged = True, max(state.retagged, retagged)
+
+        transact(self.store, change)
+
+
+def _track(transaction: Transaction, track: str) -> TrackState:
+    key = d.TRACK + track
+    return transaction.get(key, TrackState) or transaction.put(key, TrackState(track))

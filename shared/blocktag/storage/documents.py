@@ -1,0 +1,49 @@
+"""The catalogue's documents other than tracks, and the keys of all of them."""
+
+from typing import Literal
+
+import msgspec
+
+from blocktag.messaging.messages import Promotion
+
+FORMAT = 1
+
+STATE = "state"
+POSITIONS = "positions"
+HISTORY = "models"
+SERVED = "served"
+TRAINING = "training"
+TRACK = "track:"
+REF = "ref:"
+COLUMNS = "columns:"
+IMPORT = "import:"
+
+
+class CatalogueState(msgspec.Struct):
+    epoch: str
+    """New for each rebuild."""
+    incarnation: str
+    format: int
+    ready: bool = False
+    retagged: int = 0
+    """The serial of the last model that has been applied to all stored features."""
+
+
+class Served(msgspec.Struct):
+    """The live model, with the content of its file."""
+
+    serial: int
+    promotion: Promotion
+    file: bytes | None
+
+
+class Training(msgspec.Struct, frozen=True):
+    state: Literal["idle", "fitting", "failed"] = "idle"
+    at: float | None = None
+    error: str | None = None
+
+
+class Ref(msgspec.Struct):
+    offset: int
+    track: str
+    generation: int

@@ -1,0 +1,58 @@
+"""The catalogue's documents in SQLite, for one process."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+
+from blocktag.storage.database import Database
+from blocktag.storage.store import Change
+
+_SELECT = "SELECT key, value FROM documents WHERE key IN (SELECT value FROM json_each(?))"
+
+
+class SqliteStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._watchers: set[Callable[[], object]] = set()
+
+    def read(self, keys: Sequence[str]) -> list[bytes | None]:
+        found = dict(self._database.read(_SELECT, [json.dumps(keys)]))
+        return [found.get(key) for key in keys]
+
+    def swap(self, expected: Mapping[str, bytes | None], writes: Mapping[str, bytes]) -> bool:
+        # The topics share this file's journal, so a power cut loses only what they can restore.
+        with self._database.write(durable=False) as connection:
+            found = dict(connection.execute(_SELECT, [json.dumps(list(expected))]))
+            if any(found.get(key) != value for key, value in expected.items()):
+                return False
+            connection.executemany(
+                "INSERT OR REPLACE INTO documents (key, value) VALUES (?, ?)", writes.items()
+            )
+        for wake in list(self._watchers):
+            wake()
+        return True
+
+    def changes(self, after: int, limit: int) -> list[Change]:
+        query = "SELECT sequence, key, value FROM documents WHERE sequence > ? ORDER BY 1 LIMIT ?"
+        return [Change(*row) for row in self._database.read(query, [after, limit])]
+
+    def incarnation(self) -> str:
+        return "sqlite"
+
+    async def watch(self) -> AsyncGenerator[None, None]:
+        loop, written = asyncio.get_running_loop(), asyncio.Event()
+
+        def wake() -> None:
+            loop.call_soon_threadsafe(written.set)
+
+        self._watchers.add(wake)
+        try:
+            while True:
+                yield
+                await written.wait()
+                written.clear()
+        finally:
+            self._watchers.discard(wake)
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,62 @@
+"""Typed, atomic changes to a store's documents."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from blocktag.storage.store import Store
+
+T = TypeVar("T")
+
+
+@functools.cache
+def _decoder(kind: type) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind)
+
+
+def parse(data: bytes, kind: type[T]) -> T:
+    document: T = _decoder(kind).decode(data)  # type: ignore[arg-type]
+    return document
+
+
+class Transaction:
+    """Remembers what was read. Documents that were changed in place are written on commit."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._read: dict[str, bytes | None] = {}
+        self._documents: dict[str, Any] = {}
+
+    def fetch(self, keys: Sequence[str]) -> None:
+        """Read many documents in one round trip."""
+        if wanted := [key for key in dict.fromkeys(keys) if key not in self._read]:
+            self._read.update(zip(wanted, self._store.read(wanted), strict=True))
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        if key not in self._documents:
+            self.fetch([key])
+            if (data := self._read[key]) is None:
+                return None
+            self._documents[key] = parse(data, kind)
+        document: T = self._documents[key]
+        return document
+
+    def put(self, key: str, document: T) -> T:
+        self._documents[key] = document
+        return document
+
+    def commit(self) -> bool:
+        encoded = {key: msgspec.msgpack.encode(value) for key, value in self._documents.items()}
+        writes = {key: data for key, data in encoded.items() if data != self._read.get(key)}
+        return not writes or self._store.swap(self._read, writes)
+
+
+def transact(store: Store, change: Callable[[Transaction], T]) -> T:
+    """Run `change`, and again if another writer got in between."""
+    while True:
+        transaction = Transaction(store)
+        result = change(transaction)
+        if transaction.commit():
+            return result
