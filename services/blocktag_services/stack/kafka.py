@@ -5,7 +5,7 @@ import json
 import secrets
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -58,7 +58,8 @@ class LocalKafka:
     """A broker that keeps its data in `folder`, and its ports across restarts.
 
     `listeners` adds listeners by name and security protocol, each on a port of its own in
-    `addresses`; `properties` adds to the broker's configuration.
+    `addresses`; `properties` adds to the broker's configuration, and `format_options` to the
+    command that prepares a new folder.
     """
 
     def __init__(
@@ -68,7 +69,9 @@ class LocalKafka:
         cache: Path | None = None,
         listeners: Mapping[str, str] | None = None,
         properties: Mapping[str, str] | None = None,
+        format_options: Sequence[str] = (),
     ) -> None:
+        self._format_options = format_options
         cache = cache or default_cache()
         java = find_tool(JAVA, cache)
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
@@ -112,7 +115,7 @@ class LocalKafka:
         cluster_id = base64.urlsafe_b64encode(secrets.token_bytes(16)).decode().rstrip("=")
         arguments = ["format", f"--cluster-id={cluster_id}", f"--config={self._configuration}"]
         with self._log.open("ab") as log:
-            command = [*self._java, "kafka.tools.StorageTool", *arguments]
+            command = [*self._java, "kafka.tools.StorageTool", *arguments, *self._format_options]
             if subprocess.run(command, stdout=log, stderr=log).returncode:
                 raise StackError(f"Kafka cannot prepare {self._data}; the cause is in {self._log}")
 

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(help="A new folder for the backup.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The data folder of `serve`. Default: blocktag-data."),
+    ] = None,
+    audio: Annotated[bool, typer.Option(help="Include the original files.")] = True,
+) -> None:
+    """Copy the tracks, features, labels, models and originals into a folder.
+
+    The service may be running. With BLOCKTAG_KAFKA set, that cluster is backed up.
+
+    Example: blocktag backup backups/monday
+    """
+    import asyncio
+
+    from blocktag_services.operations.backup import back_up
+    from blocktag_services.settings import load_settings
+
+    settings = load_settings(data=data)
+    files = asyncio.run(back_up(settings, folder, with_audio=audio))
+    source = f"the cluster at {settings.kafka}" if settings.kafka else settings.data
+    print(f"Backed up {source} into {folder}, with {files} archived files.")

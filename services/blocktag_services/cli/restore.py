@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(help="A backup, or the data folder of `serve`.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A new data folder for `serve`. Default: blocktag-data."),
+    ] = None,
+) -> None:
+    """Fill an empty installation from a backup. Nothing is ever overwritten.
+
+    With BLOCKTAG_KAFKA set, that cluster is filled: do this before its services first start.
+
+    Example: blocktag restore backups/monday --data blocktag-data
+    """
+    import asyncio
+
+    from blocktag_services.operations.backup import restore
+    from blocktag_services.settings import load_settings
+
+    settings = load_settings(data=data)
+    files = asyncio.run(restore(folder, settings))
+    target = f"the cluster at {settings.kafka}" if settings.kafka else settings.data
+    print(f"Restored {folder} into {target}, with {files} archived files.")

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    host: Annotated[str | None, typer.Option(help="The API's address. Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(help="The API's port. Default: 8400.")] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(help="Keeps its state in DIR/stack. Default: blocktag-data.", metavar="DIR"),
+    ] = None,
+    restore: Annotated[
+        Path | None,
+        typer.Option(
+            help="First fill a new stack from a backup or the data folder of `serve`.",
+            metavar="DIR",
+        ),
+    ] = None,
+) -> None:
+    """Run the cluster on this machine: Apache Kafka, Redis and the four services.
+
+    Missing tools are fetched into your cache folder, without root. Ctrl-C stops everything.
+
+    Example: blocktag stack --port 8400
+    """
+    from blocktag_services.operations.lifetime import run_process
+    from blocktag_services.settings import load_settings
+    from blocktag_services.stack.supervisor import run_stack
+
+    settings = load_settings(host=host, port=port, data=data)
+    run_process("stack", settings, lambda: run_stack(settings, restore))
