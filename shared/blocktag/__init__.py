@@ -12,21 +12,30 @@ from blocktag.errors import AudioError, BlocktagError, LabelError, ModelError, T
 
 if TYPE_CHECKING:
     from blocktag.features import Analyzer, extract
+    from blocktag.learning.estimator import FeatureExtractor, TagClassifier
     from blocktag.tagger import Tagger
 
 __all__ = [
     "Analyzer",
     "AudioError",
     "BlocktagError",
+    "FeatureExtractor",
     "LabelError",
     "ModelError",
+    "TagClassifier",
     "Tagger",
     "TrainingError",
     "extract",
 ]
 
 # Imported on first use, so that commands which only talk to a server start at once.
-_HOMES = {"Analyzer": "features", "extract": "features", "Tagger": "tagger"}
+_HOMES = {
+    "Analyzer": "features",
+    "extract": "features",
+    "Tagger": "tagger",
+    "FeatureExtractor": "learning.estimator",
+    "TagClassifier": "learning.estimator",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -16,7 +16,10 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The .npz file to write.")],
     groups: Annotated[
         str | None,
-        typer.Option(help="Feature groups with commas between, or 'all'. Default: the model's."),
+        typer.Option(
+            help="Feature groups with commas between, or 'all'. "
+            "Default: the six patterns and the default recipe's groups."
+        ),
     ] = None,
     jobs: Jobs = None,
 ) -> None:
@@ -31,12 +34,12 @@ def command(
     from rich.progress import track
 
     from blocktag.collection import find_audio, map_files
-    from blocktag.features import DEFAULT_GROUPS, GROUPS, extract
-    from blocktag.features.groups import find_groups
+    from blocktag.features import GROUPS, extract
+    from blocktag.features.groups import USUAL_GROUPS, find_groups
 
     if output.suffix.lower() != ".npz" or not output.parent.is_dir():
         raise BlocktagError("give -o a name that ends in .npz, in a folder that exists")
-    names = DEFAULT_GROUPS if groups is None else groups.replace(",", " ").split()
+    names = USUAL_GROUPS if groups is None else groups.replace(",", " ").split()
     chosen = find_groups(GROUPS if groups == "all" else names)
     files, done = find_audio(paths), list[str]()
     arrays = {name: np.empty((len(files), x.size), np.float32) for name, x in chosen.items()}

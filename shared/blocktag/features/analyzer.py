@@ -1,6 +1,6 @@
 """The one signal path: chunks to frames to song-level features."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from blocktag.audio import SAMPLE_RATE, Source, open_audio
 from blocktag.audio.pcm import is_audible, repair, silence_error
 from blocktag.errors import AudioError
 from blocktag.features.frames import Frames
-from blocktag.features.groups import DEFAULT_GROUPS, find_groups
+from blocktag.features.groups import USUAL_GROUPS, find_groups
 from blocktag.features.recorder import Recorder
 from blocktag.features.spectrum import HOP, RUN_FRAMES, WINDOW_SIZE
 
@@ -30,7 +30,7 @@ class Analyzer:
     (3626,)
     """
 
-    def __init__(self, groups: Iterable[str] = DEFAULT_GROUPS) -> None:
+    def __init__(self, groups: Iterable[str] = USUAL_GROUPS) -> None:
         self._groups = find_groups(groups)
         self._recorder = Recorder(d for group in self._groups.values() for d in group.descriptors)
         self._pending: Floats = np.empty(0, np.float32)
@@ -76,7 +76,7 @@ class Analyzer:
         self._recorder.add(samples)
 
 
-def extract(source: Source, groups: Iterable[str] = DEFAULT_GROUPS) -> Features:
+def extract(source: Source, groups: Iterable[str] = USUAL_GROUPS) -> Features:
     """Return a flat float32 vector for each feature group of a path, bytes or (samples, rate)."""
     analyzer = Analyzer(groups)
     with open_audio(source) as audio:
@@ -85,7 +85,7 @@ def extract(source: Source, groups: Iterable[str] = DEFAULT_GROUPS) -> Features:
     return analyzer.finish()
 
 
-def warm_up(groups: Iterable[str] = DEFAULT_GROUPS) -> None:
+def warm_up(groups: Collection[str] = USUAL_GROUPS) -> None:
     """Compile or load the kernels now, so that the first track does not wait for them."""
     noise = np.random.default_rng(0).integers(-9999, 9999, (SAMPLE_RATE, 2), np.int16)
     for samples in (noise, noise.astype(np.float32)):

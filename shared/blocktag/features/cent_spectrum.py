@@ -5,6 +5,7 @@ import numpy as np
 from blocktag.arrays import Floats, Indices
 from blocktag.compiled import kernel
 from blocktag.features.frames import Frames
+from blocktag.features.pooling import moving_mean
 from blocktag.features.spectrum import BIN_HZ, BINS, Run
 
 BANDS = 98
@@ -56,26 +57,6 @@ def cent_spectrum(frames: Frames) -> Floats:
     loudness = moving_mean(levels.mean(axis=1, keepdims=True), _LOUDNESS_REACH)
     normalised: Floats = levels - loudness
     return normalised
-
-
-@kernel
-def moving_mean(values: Floats, reach: int) -> Floats:
-    """The mean of (frames, width) over `reach` frames on either side, as far as there are any."""
-    count, width = values.shape
-    means = np.empty_like(values)
-    total = np.zeros(width)
-    for frame in range(-reach, count):
-        if frame + reach < count:
-            for j in range(width):
-                total[j] += values[frame + reach, j]
-        if frame > reach:
-            for j in range(width):
-                total[j] -= values[frame - reach - 1, j]
-        if frame >= 0:
-            share = 1 / (min(frame + reach + 1, count) - max(frame - reach, 0))
-            for j in range(width):
-                means[frame, j] = total[j] * share
-    return means
 
 
 @kernel

@@ -1,6 +1,6 @@
 """What a feature group is made from: a few numbers for each frame, cut into blocks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar, cast
@@ -16,13 +16,25 @@ Descriptor = Callable[[Run], Floats]
 Derived = TypeVar("Derived")
 
 
+@dataclass(frozen=True)
+class Pooled:
+    """A descriptor with one row for every `step` frames. The step divides a run."""
+
+    describe: Descriptor
+    step: int
+
+    def __call__(self, run: Run) -> Floats:
+        return self.describe(run)
+
+
 class Frames:
     """A track's descriptors, without the silence around it.
 
-    `joins` are the frames before which audio was thinned out. No block reaches across one.
+    `joins` are the places where audio was thinned out, as shares of the length. No block reaches
+    across one.
     """
 
-    def __init__(self, described: Mapping[Descriptor, Floats], joins: Indices) -> None:
+    def __init__(self, described: Mapping[Descriptor, Floats], joins: Sequence[float]) -> None:
         self._described, self._joins = described, joins
         self._derived: dict[Callable[[Frames], Any], Any] = {}
 
@@ -39,7 +51,7 @@ class Frames:
         """Return the values, looped if they are shorter than a block, and where blocks start."""
         if len(values) < size:
             return np.resize(values, (size, *values.shape[1:])), np.zeros(1, np.intp)
-        edges = [0, *self._joins, len(values)]
+        edges = [round(share * len(values)) for share in (0, *self._joins, 1)]
         starts = np.concatenate([np.arange(a, b - size + 1, hop) for a, b in pairwise(edges)])
         return values, starts if len(starts) else np.zeros(1, np.intp)
 

@@ -3,7 +3,17 @@
 from collections.abc import Iterable
 
 from blocktag.errors import BlocktagError
-from blocktag.features import linear_prediction, mfcc, patterns, spectral_shape
+from blocktag.features import (
+    glides,
+    harmony,
+    linear_prediction,
+    melody,
+    mfcc,
+    modulation,
+    patterns,
+    rhythm,
+    spectral_shape,
+)
 from blocktag.features.frames import FeatureGroup
 
 GROUPS: dict[str, FeatureGroup] = {
@@ -23,10 +33,30 @@ GROUPS: dict[str, FeatureGroup] = {
     "crest": spectral_shape.CREST,
     "rolloff": spectral_shape.ROLLOFF,
     "zcr": spectral_shape.ZERO_CROSSINGS,
+    "timbre": modulation.TIMBRE,
+    "modulation": modulation.MODULATION,
+    "glides": glides.GLIDES,
+    "intonation": melody.INTONATION,
+    "melody": melody.MELODY,
+    "figuration": melody.FIGURATION,
+    "intervals": harmony.INTERVALS,
+    "chords": harmony.CHORDS,
+    "key": harmony.KEY,
+    "rhythm": rhythm.RHYTHM,
+    "pulse": rhythm.PULSE,
+    "groove": rhythm.GROOVE,
 }
 PATTERNS = ("sp", "dsp", "vdsp", "lfp", "cp", "scp")
 FRAME_LEVEL = ("lpc", "lsp", "mfcc", "centroid", "flux", "flatness", "crest", "rolloff", "zcr")
-DEFAULT_GROUPS: tuple[str, ...] = PATTERNS
+DEFAULT_GROUPS = (
+    *("sp", "lfp", "timbre", "modulation"),
+    *("glides", "intonation", "melody", "figuration"),
+    *("intervals", "chords", "key"),
+    *("rhythm", "pulse", "groove"),
+)
+"""What the default recipe reads."""
+USUAL_GROUPS = tuple(dict.fromkeys(PATTERNS + DEFAULT_GROUPS))
+"""What is extracted when no groups are named."""
 
 
 def find_groups(names: Iterable[str]) -> dict[str, FeatureGroup]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from blocktag.arrays import Floats, Indices
 from blocktag.features.cent_spectrum import cent_magnitudes
-from blocktag.features.frames import Descriptor, Frames
+from blocktag.features.frames import Descriptor, Frames, Pooled
 from blocktag.features.spectrum import HOP, RUN_FRAMES, WINDOW_SIZE, Spectrum
 
 _PASSAGE_RUNS = 20  # 15 s: longer than any block, and a multiple of every hop.
@@ -48,13 +48,16 @@ class Recorder:
 
     def frames(self) -> Frames:
         runs = [run for passage in self._passages.values() for run in passage]
-        columns = [np.concatenate(parts) for parts in zip(*runs, strict=True)]
-        sounding = _sounding(columns[0])
-        if len(sounding) < len(columns[0]):
-            columns = [values[sounding] for values in columns]
+        columns = map(np.concatenate, zip(*runs, strict=True))
+        described = dict(zip(self._descriptors, columns, strict=True))
+        sounding = _sounding(described[cent_magnitudes])
+        if len(sounding) < len(described[cent_magnitudes]):
+            for descriptor, values in described.items():
+                step = descriptor.step if isinstance(descriptor, Pooled) else 1
+                described[descriptor] = values[sounding[::step] // step]
         cuts = np.arange(1, len(self._passages) if self._stride > 1 else 0)
         joins = np.searchsorted(sounding, cuts * _PASSAGE_RUNS * RUN_FRAMES)
-        return Frames(dict(zip(self._descriptors, columns, strict=True)), joins)
+        return Frames(described, (joins / len(sounding)).tolist())
 
 
 def _sounding(magnitudes: Floats) -> Indices:

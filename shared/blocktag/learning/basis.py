@@ -42,28 +42,34 @@ class Projection(msgspec.Struct, frozen=True, eq=False, tag="projection"):
         return values if self.components is None else values @ self.components
 
 
-class KernelMap(msgspec.Struct, frozen=True, eq=False, tag="kernel"):
-    """A track's likeness to each landmark track, `exp(-distance / bandwidth)`, after PCA."""
+class Kernel(msgspec.Struct, frozen=True, eq=False):
+    """A point's likeness to each landmark track: `exp(-distance / bandwidth)`."""
 
-    projection: Projection
     landmarks: np.ndarray
     bandwidth: float
 
     def __post_init__(self) -> None:
-        require(self.landmarks.shape[1:] == (self.projection.size,), "landmarks misfit")
-        require(self.bandwidth > 0, "bandwidth is not positive")
+        require(self.landmarks.ndim == 2 and self.bandwidth > 1e-9, "a kernel is unusable")
+
+    def likeness(self, points: Floats, others: Floats | None = None) -> Floats:
+        values = distances(points, self.landmarks if others is None else others)
+        values *= np.float32(-1 / self.bandwidth)
+        return np.exp(values, out=values)
+
+
+class KernelMap(msgspec.Struct, frozen=True, eq=False, tag="kernel"):
+    projection: Projection
+    kernel: Kernel
+
+    def __post_init__(self) -> None:
+        require(self.kernel.landmarks.shape[1] == self.projection.size, "landmarks misfit")
 
     @property
     def size(self) -> int:
-        return len(self.landmarks)
+        return len(self.kernel.landmarks)
 
     def transform(self, batch: Features) -> Floats:
-        return self.likeness(self.projection.transform(batch))
-
-    def likeness(self, points: Floats) -> Floats:
-        values = distances(points, self.landmarks)
-        values *= np.float32(-1 / self.bandwidth)
-        return np.exp(values, out=values)
+        return self.kernel.likeness(kernel_points(self.projection, batch))
 
 
 GroupMap = Projection | KernelMap
@@ -73,8 +79,20 @@ def projection_of(group_map: GroupMap) -> Projection:
     return group_map.projection if isinstance(group_map, KernelMap) else group_map
 
 
+def kernel_points(projection: Projection, batch: Features) -> Floats:
+    """Principal components, scaled to the root of their length.
+
+    A long track averages out and lies nearer the centre than its clips; this evens that out.
+    """
+    points = projection.transform(batch)
+    evened: Floats = points / (np.vecdot(points, points)[:, None] + np.float32(1e-6)) ** 0.25
+    return evened
+
+
 def distances(points: Floats, others: Floats) -> Floats:
     squares: Floats = (-2 * points) @ others.T
-    squares += np.einsum("ij,ij->i", points, points)[:, None] + np.float32(1e-2)
-    squares += np.einsum("ij,ij->i", others, others)
+    own = np.vecdot(points, points)[:, None]
+    # A little extra keeps rounding errors from showing under the root, where two points meet.
+    squares += own * np.float32(1.001)
+    squares += np.vecdot(others, others)
     return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

@@ -1,4 +1,6 @@
-"""Fits the default recipe's basis: for each feature group, PCA and a Nyström map. No labels."""
+"""Fits the default recipe's basis: for each feature group, PCA and a kernel. Uses no labels."""
+
+from functools import cached_property
 
 import numpy as np
 import scipy.linalg
@@ -7,58 +9,69 @@ from sklearn.utils.extmath import randomized_svd
 
 from blocktag.arrays import Features, Floats
 from blocktag.features import GROUPS
-from blocktag.learning.basis import KernelMap, Projection, distances
+from blocktag.learning.basis import Kernel, KernelMap, Projection, distances, kernel_points
 from blocktag.learning.model_file import half_precision
 
-COMPONENTS = 48
 MAX_LANDMARKS = 1_400
+_COMPONENTS = 32
 _CLIP = 4.0
+_LEAST_SPREAD = 0.03  # Of the group's mean: what hardly varies must not be blown up to full size.
 _JITTER = 1e-3  # The same recording may be a landmark twice.
-_COMPACT_LANDMARKS, _COMPACT_WIDTH = 640, 160
+_NYSTROEM_LANDMARKS, _NYSTROEM_WIDTH = 700, 192
 
 
 def fit_kernel_map(group: str, sample: Features, landmarks: int) -> KernelMap:
     """Fit on a sample of the catalogue, whose first `landmarks` rows become the landmarks."""
     values = sample[group]
     spread = values.std(axis=0)
-    # A value that hardly varies here must not be blown up to the size of the others.
-    gain = 1 / np.maximum(spread, max(1e-3 * float(spread.mean()), 1e-6))
+    gain = 1 / np.maximum(spread, max(_LEAST_SPREAD * float(spread.mean()), 1e-6))
     scaling = Projection(group, GROUPS[group].version, values.mean(axis=0), gain, _CLIP)
-    standard = scaling.standardise(sample)
-    directions = randomized_svd(standard, min(COMPONENTS, *values.shape), n_iter=2, random_state=0)[
-        2
-    ]
+    count = min(_COMPONENTS, *values.shape)
+    directions = randomized_svd(scaling.standardise(sample), count, n_iter=2, random_state=0)[2]
     projection = replace(scaling, components=half_precision(np.ascontiguousarray(directions.T)))
-    points = projection.transform(sample)
-    bandwidth = max(float(np.median(distances(points[:200], points))), 1e-3)
-    return KernelMap(projection, half_precision(points[:landmarks]), bandwidth)
+    return KernelMap(projection, fit_kernel(kernel_points(projection, sample), landmarks))
 
 
-class Nystroem:
-    """Turns likenesses to landmarks into inputs whose dot products are the kernel.
+def fit_kernel(points: Floats, landmarks: int) -> Kernel:
+    """The first points become the landmarks, and the median distance the bandwidth."""
+    chosen = half_precision(points[:landmarks])
+    return Kernel(chosen, max(float(np.median(distances(chosen[:300], chosen))), 1e-3))
 
-    In full it is exact for the landmarks themselves. `compact` keeps the strongest directions
-    only, which bounds the size of the linear system when there are many tracks.
-    """
 
-    def __init__(self, kernel_map: KernelMap, *, compact: bool) -> None:
-        self._size = kernel_map.size
-        landmarks = kernel_map.landmarks[: _COMPACT_LANDMARKS if compact else None]
-        self._map = replace(kernel_map, landmarks=landmarks)
-        kernel = self._map.likeness(landmarks)
-        kernel[np.diag_indices_from(kernel)] += _JITTER
-        if compact:
-            values, vectors = np.linalg.eigh(kernel)
-            self._whitening = vectors[:, -_COMPACT_WIDTH:] / np.sqrt(values[-_COMPACT_WIDTH:])
-        else:
-            self._whitening = scipy.linalg.lapack.strtri(scipy.linalg.cholesky(kernel))[0]
-        self.width = int(self._whitening.shape[1])
+class LandmarkSpace:
+    """Restates what a solver found as weights on the likenesses to one kernel's landmarks."""
 
-    def inputs(self, points: Floats) -> Floats:
-        inputs: Floats = self._map.likeness(points) @ self._whitening
-        return inputs
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
 
-    def landmark_weights(self, weights: Floats) -> Floats:
-        """Restate weights on the inputs as weights on the likenesses to all landmarks."""
-        restated: Floats = self._whitening @ weights
-        return np.pad(restated, [(0, self._size - len(restated)), (0, 0)])
+    def from_tracks(self, points: Floats, coefficients: Floats) -> Floats:
+        """The nearest match to a weighted sum of these tracks; exact where they are landmarks."""
+        at_landmarks = self.kernel.likeness(points).T @ coefficients
+        weights: Floats = scipy.linalg.cho_solve(self._cholesky, at_landmarks, check_finite=False)
+        return weights
+
+    def nystroem(self, points: Floats) -> Floats:
+        """A few columns whose dot products are nearly the kernel."""
+        landmarks = self.kernel.landmarks[:_NYSTROEM_LANDMARKS]
+        columns: Floats = self.kernel.likeness(points, landmarks) @ self.whitening
+        return columns
+
+    def from_nystroem(self, weights: Floats) -> Floats:
+        restated: Floats = self.whitening @ weights
+        return np.pad(restated, [(0, len(self.kernel.landmarks) - len(restated)), (0, 0)])
+
+    @cached_property
+    def whitening(self) -> Floats:
+        values, vectors = np.linalg.eigh(self._among(self.kernel.landmarks[:_NYSTROEM_LANDMARKS]))
+        strongest = slice(-_NYSTROEM_WIDTH, None)
+        return np.asarray(vectors[:, strongest] / np.sqrt(values[strongest]), np.float32)
+
+    @cached_property
+    def _cholesky(self) -> tuple[Floats, bool]:
+        factor, lower = scipy.linalg.cho_factor(self._among(self.kernel.landmarks))
+        return factor, lower
+
+    def _among(self, landmarks: Floats) -> Floats:
+        likeness = self.kernel.likeness(landmarks, landmarks)
+        likeness[np.diag_indices_from(likeness)] += _JITTER
+        return likeness

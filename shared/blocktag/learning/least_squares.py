@@ -1,46 +1,46 @@
 """Least-squares SVMs for many tags at once, each on its own choice of feature groups.
 
-Both solvers minimise `|inputs @ w - targets|² + ridge |w|²`. `inputs` is (tracks, groups * width),
-`targets` is (tracks, tags), and `kept` is a (groups, tags) mask. A held-out score comes from a fit
-that saw none of the track's artist.
+The kernel is the sum of the groups' kernels. `targets` is (tracks, tags), and `kept` is a
+(groups, tags) mask. A held-out score comes from a fit that saw none of the track's artist.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
 from sklearn.model_selection import GroupKFold
 
 from blocktag.arrays import Floats, Indices, Mask
+from blocktag.learning.landmarks import LandmarkSpace
 
 FEW_TRACKS = 2_000
 _FOLDS = 5
+_BATCH_TRACKS = 4_096
 
 
-class Solver(Protocol):
-    def held_out(self, kept: Mask) -> Floats: ...
+@dataclass(frozen=True)
+class Problem:
+    spaces: Sequence[LandmarkSpace]
+    points: Sequence[Floats]
+    """For each group, a row for each track."""
+    targets: Floats
+    artists: Indices
+    ridge: float
 
-    def weights(self, kept: Mask) -> Floats: ...
 
-
-def make_solver(
-    inputs: Floats, targets: Floats, artists: Indices, *, groups: int, ridge: float
-) -> Solver:
-    solver = TrackSolver if len(inputs) <= FEW_TRACKS else ColumnSolver
-    return solver(inputs, targets, artists, groups, ridge)
+def make_solver(problem: Problem) -> "Solver":
+    return (TrackSolver if len(problem.targets) <= FEW_TRACKS else ColumnSolver)(problem)
 
 
 class TrackSolver:
-    """Solves for a coefficient a track, and leaves out each artist in closed form."""
+    """Solves exactly, for a coefficient a track, and leaves out each artist in closed form."""
 
-    def __init__(
-        self, inputs: Floats, targets: Floats, artists: Indices, groups: int, ridge: float
-    ) -> None:
-        self._blocks = np.split(inputs, groups, axis=1)
-        self._targets = targets
-        self._kernels = [block @ block.T for block in self._blocks]
-        self._full = sum(self._kernels, ridge * np.eye(len(inputs), dtype=np.float32))
+    def __init__(self, problem: Problem) -> None:
+        self._groups = list(zip(problem.spaces, problem.points, strict=True))
+        self._targets, artists = problem.targets, problem.artists
+        self._kernels = [space.kernel.likeness(points, points) for space, points in self._groups]
+        self._full = sum(self._kernels, problem.ridge * np.eye(len(artists), dtype=np.float32))
         by_artist, sizes = np.argsort(artists, kind="stable"), np.bincount(artists)
         size_of = sizes[artists[by_artist]]
         # Artists with equally many tracks, as (artists, tracks), are solved in one call.
@@ -56,47 +56,62 @@ class TrackSolver:
                 scores[rows[:, :, None], tags] -= np.linalg.solve(own, coefficients[rows])
         return scores
 
-    def weights(self, kept: Mask) -> Floats:
+    def weights(self, kept: Mask) -> list[Floats]:
+        """For each group, (landmarks, tags)."""
         coefficients = np.empty_like(self._targets)
         for groups, tags in _choices(kept):
             coefficients[:, tags] = self._inverse(groups) @ self._targets[:, tags]
-        return np.vstack(
-            [x.T @ coefficients * keep for x, keep in zip(self._blocks, kept, strict=True)]
-        )
+        return [
+            space.from_tracks(points, coefficients * keep)
+            for (space, points), keep in zip(self._groups, kept, strict=True)
+        ]
 
     def _inverse(self, groups: Mask) -> Floats:
         return _invert(self._full - sum(self._kernels[i] for i in np.flatnonzero(~groups)))
 
 
 class ColumnSolver:
-    """Solves for a weight a column, in time linear in the tracks, over five folds of artists.
+    """Solves on Nyström columns, in time linear in the tracks, over five folds of artists.
 
     One inverse for each fold serves every choice of groups: dropping some is a small correction.
     """
 
-    def __init__(
-        self, inputs: Floats, targets: Floats, artists: Indices, groups: int, ridge: float
-    ) -> None:
-        self._inputs, self._width = inputs, inputs.shape[1] // groups
+    def __init__(self, problem: Problem) -> None:
+        self._spaces, artists = problem.spaces, problem.artists
+        self._width = self._spaces[0].whitening.shape[1]
         splitter = GroupKFold(min(_FOLDS, len(np.unique(artists))))
         self._folds = [rows for _, rows in splitter.split(artists, groups=artists)]
-        moments = []
-        for rows in self._folds:
-            part = inputs[rows]
-            moments.append((part.T @ part, part.T @ targets[rows]))
-        gram = sum((own for own, _ in moments), ridge * np.eye(inputs.shape[1]))
-        moment = sum((part for _, part in moments), np.zeros(1))
+        self._columns = [self._nystroem(problem.points, rows) for rows in self._folds]
+        grams = [columns.T @ columns for columns in self._columns]
+        moments = [
+            x.T @ problem.targets[rows] for x, rows in zip(self._columns, self._folds, strict=True)
+        ]
+        gram, moment = sum(grams, problem.ridge * np.eye(len(grams[0]))), sum(moments, np.zeros(1))
         self._whole = self._solve(gram, moment)
-        self._without_fold = [self._solve(gram - own, moment - part) for own, part in moments]
+        self._without_fold = [
+            self._solve(gram - own, moment - part) for own, part in zip(grams, moments, strict=True)
+        ]
 
     def held_out(self, kept: Mask) -> Floats:
-        scores = np.empty((len(self._inputs), kept.shape[1]), np.float32)
-        for rows, solution in zip(self._folds, self._without_fold, strict=True):
-            scores[rows] = self._inputs[rows] @ self._restrict(*solution, kept)
+        scores = np.empty((sum(map(len, self._folds)), kept.shape[1]), np.float32)
+        for rows, columns, solution in zip(
+            self._folds, self._columns, self._without_fold, strict=True
+        ):
+            scores[rows] = columns @ self._restrict(*solution, kept)
         return scores
 
-    def weights(self, kept: Mask) -> Floats:
-        return self._restrict(*self._whole, kept)
+    def weights(self, kept: Mask) -> list[Floats]:
+        """For each group, (landmarks, tags)."""
+        parts = np.split(self._restrict(*self._whole, kept), len(self._spaces))
+        return [space.from_nystroem(part) for space, part in zip(self._spaces, parts, strict=True)]
+
+    def _nystroem(self, points: Sequence[Floats], rows: Indices) -> Floats:
+        columns = np.empty((len(rows), len(points), self._width), np.float32)
+        for start in range(0, len(rows), _BATCH_TRACKS):
+            batch = slice(start, start + _BATCH_TRACKS)
+            for group, space in enumerate(self._spaces):
+                columns[batch, group] = space.nystroem(points[group][rows[batch]])
+        return columns.reshape(len(rows), -1)
 
     @staticmethod
     def _solve(gram: np.ndarray, moment: np.ndarray) -> tuple[Floats, Floats]:
@@ -113,6 +128,9 @@ class ColumnSolver:
                 weights[:, tags] -= rows.T @ pull
         weights *= kept.repeat(self._width, axis=0)
         return weights
+
+
+Solver = TrackSolver | ColumnSolver
 
 
 def _choices(kept: Mask) -> Iterator[tuple[Mask, Indices]]:

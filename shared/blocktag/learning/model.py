@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from blocktag.arrays import Features, Floats
 from blocktag.errors import ModelError
-from blocktag.learning.basis import GroupMap, projection_of, require
+from blocktag.learning.basis import GroupMap, Kernel, projection_of, require
 
 EMBEDDING_SIZE = 64
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -33,16 +33,30 @@ class TagInfo(msgspec.Struct, frozen=True):
 
 
 class Layer(msgspec.Struct, frozen=True, eq=False):
-    """A linear SVM for each tag, with its calibration folded in: `sigmoid(x @ weights + bias)`."""
+    """An SVM for each tag, with its calibration folded in: `sigmoid(x @ weights + bias)`.
+
+    With a kernel, `x` is the input followed by its likenesses. A raw layer has no sigmoid.
+    """
 
     weights: np.ndarray
     bias: np.ndarray
+    kernel: Kernel | None = None
+    raw: bool = False
 
     def __post_init__(self) -> None:
         require(self.bias.ndim == 1 and self.weights.shape[1:] == self.bias.shape, "bias misfits")
+        if self.kernel:
+            require(self.kernel.landmarks.shape[1] == self.input_size, "landmarks misfit")
+
+    @property
+    def input_size(self) -> int:
+        return len(self.weights) - (len(self.kernel.landmarks) if self.kernel else 0)
 
     def apply(self, inputs: Floats) -> Floats:
-        return sigmoid(inputs @ self.weights + self.bias)
+        if self.kernel:
+            inputs = np.hstack([inputs, self.kernel.likeness(inputs)])
+        margins: Floats = inputs @ self.weights + self.bias
+        return margins if self.raw else sigmoid(margins)
 
 
 class Section(msgspec.Struct, frozen=True, eq=False):
@@ -56,8 +70,8 @@ class Section(msgspec.Struct, frozen=True, eq=False):
     def __post_init__(self) -> None:
         require(bool(self.basis and self.layers and self.tags), "a section is empty")
         outputs = [sum(part.size for part in self.basis), *(len(x.bias) for x in self.layers)]
-        inputs = [*(len(layer.weights) for layer in self.layers), len(self.tags)]
-        require(outputs == inputs, "layers misfit")
+        inputs = [*(layer.input_size for layer in self.layers), len(self.tags)]
+        require(outputs == inputs and not self.layers[-1].raw, "layers misfit")
 
     def scores(self, batch: Features) -> Floats:
         values = np.hstack([group_map.transform(batch) for group_map in self.basis])
@@ -70,7 +84,7 @@ class Section(msgspec.Struct, frozen=True, eq=False):
         if len(kept) == len(self.tags):
             return self
         *hidden, last = self.layers
-        layer = Layer(last.weights.take(kept, axis=1), last.bias[kept])
+        layer = replace(last, weights=last.weights.take(kept, axis=1), bias=last.bias[kept])
         return replace(self, layers=(*hidden, layer), tags=tuple(self.tags[i] for i in kept))
 
 

@@ -1,0 +1,33 @@
+"""Lazy spitting with a guard against noise, for the least-squares SVMs of the default recipe."""
+
+import numpy as np
+
+from blocktag.arrays import Floats, Mask
+from blocktag.learning.least_squares import Solver
+
+_LEAST_POSITIVES = 20
+_STANDARD_ERRORS = 2.0
+
+
+def guarded_spitting(solver: Solver, targets: Floats, groups: int) -> Mask:
+    """Leave each group out once, and drop together all whose absence helped beyond the noise.
+
+    Returns what is kept, as (groups, tags). A tag's best group always stays.
+    """
+
+    def agreement(kept: Mask) -> Floats:
+        """Each track's share in the correlation of held-out scores and labels."""
+        scores = solver.held_out(kept)
+        shares: Floats = targets * (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)
+        return shares
+
+    everything = np.ones((groups, targets.shape[1]), bool)
+    judged = (targets > 0).sum(axis=0) >= _LEAST_POSITIVES
+    if groups == 1 or not judged.any():
+        return everything
+    baseline, evidence = agreement(everything), np.empty(everything.shape)
+    for group in range(groups):
+        gain = agreement(everything & (np.arange(groups) != group)[:, None]) - baseline
+        evidence[group] = gain.mean(axis=0) * np.sqrt(len(gain)) / (gain.std(axis=0) + 1e-12)
+    kept: Mask = ~judged | (evidence < _STANDARD_ERRORS) | (evidence == evidence.min(axis=0))
+    return kept

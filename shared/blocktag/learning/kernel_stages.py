@@ -1,0 +1,122 @@
+"""The two stages of the default recipe, and the vetting of borrowed noes before them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blocktag.arrays import Floats, Indices, Mask
+from blocktag.learning.cohorts import Cohort, form_cohorts
+from blocktag.learning.guarded_spitting import guarded_spitting
+from blocktag.learning.landmarks import MAX_LANDMARKS, LandmarkSpace, fit_kernel
+from blocktag.learning.least_squares import Problem, make_solver
+from blocktag.learning.model import Layer
+from blocktag.learning.model_file import half_precision
+from blocktag.learning.training_set import UNKNOWN, YES
+
+_RIDGE = 0.4  # For each group.
+_STACK_RIDGE = 5.0
+_STACK_SHARE = 0.7
+_STACK_HALF = 4
+_VETTING_ROUNDS = 3
+_VQ = 0.5
+_BATCH_TRACKS = 2_048
+
+
+@dataclass(frozen=True)
+class Labelled:
+    labels: NDArray[np.int8]
+    artists: Indices
+
+    @cached_property
+    def cohorts(self) -> list[Cohort]:
+        return form_cohorts(self.labels, self.artists)
+
+    def problem(
+        self,
+        cohort: Cohort,
+        spaces: Sequence[LandmarkSpace],
+        points: Sequence[Floats],
+        ridge: float,
+    ) -> Problem:
+        """Targets are centred on each tag's base rate, so an unknown label pulls neither way."""
+        own = self.labels[cohort.tracks][:, cohort.tags]
+        yes, known = (own == YES).astype(np.float32), own != UNKNOWN
+        targets = (yes - (yes.sum(axis=0) / known.sum(axis=0)).astype(np.float32)) * known
+        units = self.artists[cohort.tracks] if cohort.by_artist else np.arange(len(own))
+        chosen = [group[cohort.tracks] for group in points]
+        return Problem(spaces, chosen, targets, units, ridge * len(spaces))
+
+
+@dataclass(frozen=True)
+class Stage:
+    layer: Layer
+    scores: Floats
+    """(tracks, tags), held out wherever the track was trained on."""
+
+
+def vet_borrowed_noes(
+    spaces: Sequence[LandmarkSpace], points: Sequence[Floats], tracks: Labelled, borrowed: Mask
+) -> Labelled:
+    """Give back the borrowed noes that score above a typical yes: they probably are yeses."""
+    labels = tracks.labels.copy()
+    for tag in np.flatnonzero(borrowed.any(axis=0)):
+        column = labels[:, tag]
+        for _ in range(_VETTING_ROUNDS):
+            alone = Labelled(column[:, None], tracks.artists)
+            rows = np.flatnonzero(alone.cohorts[0].tracks)
+            solver = make_solver(alone.problem(alone.cohorts[0], spaces, points, _RIDGE))
+            scores = solver.held_out(np.ones((len(spaces), 1), bool))[:, 0]
+            yes = column[rows] == YES
+            cut = max(np.quantile(scores[yes], _VQ), np.median(scores[~yes]))
+            suspects = rows[borrowed[rows, tag] & (scores > cut)]
+            if not len(suspects):
+                break
+            column[suspects] = UNKNOWN
+    return Labelled(labels, tracks.artists)
+
+
+def first_stage(
+    spaces: Sequence[LandmarkSpace], points: Sequence[Floats], tracks: Labelled
+) -> tuple[Stage, Mask]:
+    """An SVM for each tag. Also returns the groups that each kept, as (groups, tags)."""
+    weights, scores, kept = _fit(spaces, points, tracks, _RIDGE)
+    return Stage(
+        Layer(half_precision(weights), np.zeros(scores.shape[1], np.float32), raw=True), scores
+    ), kept
+
+
+def second_stage(first: Stage, tracks: Labelled) -> Stage:
+    """Each tag again, from all tags' held-out scores, blended with its own first stage."""
+    count = first.scores.shape[1]
+    # With few tags there is little to learn from the others, and only noise to add.
+    share = np.float32(_STACK_SHARE * (count - 1) / (count - 1 + _STACK_HALF))
+    kernel = fit_kernel(first.scores, MAX_LANDMARKS)
+    weights, scores, _ = _fit([LandmarkSpace(kernel)], [first.scores], tracks, _STACK_RIDGE)
+    blend = np.vstack([(1 - share) * np.eye(count, dtype=np.float32), share * weights])
+    layer = Layer(blend, np.zeros(count, np.float32), kernel, raw=True)
+    return Stage(layer, (1 - share) * first.scores + share * scores)
+
+
+def _fit(
+    spaces: Sequence[LandmarkSpace], points: Sequence[Floats], tracks: Labelled, ridge: float
+) -> tuple[Floats, Floats, Mask]:
+    count = tracks.labels.shape[1]
+    weights = np.zeros((len(spaces), len(spaces[0].kernel.landmarks), count), np.float32)
+    scores = np.full(tracks.labels.shape, np.nan, np.float32)
+    kept = np.ones((len(spaces), count), bool)
+    for cohort in tracks.cohorts:
+        problem = tracks.problem(cohort, spaces, points, ridge)
+        solver = make_solver(problem)
+        choice = kept[:, cohort.tags] = guarded_spitting(solver, problem.targets, len(spaces))
+        scores[np.flatnonzero(cohort.tracks)[:, None], cohort.tags] = solver.held_out(choice)
+        weights[:, :, cohort.tags] = solver.weights(choice)
+    unseen = np.flatnonzero(np.isnan(scores).any(axis=1))
+    for start in range(0, len(unseen), _BATCH_TRACKS):
+        rows = unseen[start : start + _BATCH_TRACKS]
+        parts = zip(spaces, points, weights, strict=True)
+        predicted = sum(space.kernel.likeness(own[rows]) @ weight for space, own, weight in parts)
+        scores[rows] = np.where(np.isnan(scores[rows]), predicted, scores[rows])
+    return weights.reshape(-1, count), scores, kept
