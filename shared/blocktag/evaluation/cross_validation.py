@@ -102,7 +102,7 @@ def evaluate(
 
 
 def _score(stage: Stage, model: Model, data: TrainingSet, test: Indices) -> None:
-    columns = [data.tags.index(tag) for tag in model.tags]
+    columns = np.array([data.tags.index(tag) for tag in model.tags], np.intp)
     for start in range(0, len(test), _BATCH_TRACKS):
         rows = test[start : start + _BATCH_TRACKS]
         scores = model.scores(data.features.take(rows))

@@ -38,15 +38,14 @@ def flux(run: Run) -> Floats:
 def flatness(run: Run) -> Floats:
     """Geometric over arithmetic mean of the power in each octave: 1 is flat, 0 a tone."""
     power = _relative_power(run)
-    ratio: Floats = np.exp(_octave_means(np.log(power))) / _octave_means(power)
-    return ratio
+    return np.asarray(np.exp(_octave_means(np.log(power))) / _octave_means(power), np.float32)
 
 
 def crest(run: Run) -> Floats:
     """The peak over the mean of the power in each octave."""
     power = _relative_power(run)
-    ratio: Floats = np.maximum.reduceat(power, OCTAVE_EDGES[:-1], axis=1) / _octave_means(power)
-    return ratio
+    peaks = np.maximum.reduceat(power, OCTAVE_EDGES[:-1], axis=1)
+    return np.asarray(peaks / _octave_means(power), np.float32)
 
 
 def zero_crossings(run: Run) -> Floats:
@@ -69,8 +68,7 @@ def _relative_power(run: Run) -> Floats:
 
 
 def _octave_means(values: Floats) -> Floats:
-    means: Floats = np.add.reduceat(values, OCTAVE_EDGES[:-1], axis=1) / _OCTAVE_BINS
-    return means
+    return np.asarray(np.add.reduceat(values, OCTAVE_EDGES[:-1], axis=1) / _OCTAVE_BINS, np.float32)
 
 
 CENTROID = texture_group(1, 1, centroid)

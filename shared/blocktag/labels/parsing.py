@@ -102,7 +102,7 @@ class _Reader:
         key = self._key(cells)
         answers = list(self._answers(cells))
         if not any(key):
-            if answers or any(self._answer_in(cell_at(cells, c)) for c, _ in self._flags):
+            if answers or any(self._answer_in(str(cell_at(cells, c))) for c, _ in self._flags):
                 raise LabelError("there are tags but no track; fill in the path on every row")
             return
         is_new = key not in self._rows
@@ -112,7 +112,7 @@ class _Reader:
             self._label(row, tag, answer)
         blank = []
         for column, tag in self._flags:
-            marked = self._answer_in(cell_at(cells, column))
+            marked = self._answer_in(str(cell_at(cells, column)))
             if marked:
                 row.labels[tag] = True
             elif marked is None and self._layout.blank_is_unknown:

@@ -14,7 +14,6 @@ from blocktag.arrays import Floats, Indices, Mask
 from blocktag.compiled import kernel
 
 _OVERSHOOT = 1.4  # Over-relaxation: any value below 2 converges, and this one in fewer passes.
-_TOLERANCE = 0.05  # In units of the margin.
 _MAX_VISITS = 200  # To each track, on average.
 
 
@@ -30,9 +29,13 @@ class Penalty(NamedTuple):
 
 
 class SvmInputs:
-    """(tracks, dimensions), prepared once for any number of tags, folds and penalties."""
+    """(tracks, dimensions), prepared once for any number of tags, folds and penalties.
 
-    def __init__(self, inputs: Floats) -> None:
+    A fit ends when no track is further than `tolerance` margins from its optimal condition.
+    """
+
+    def __init__(self, inputs: Floats, tolerance: float = 1e-3) -> None:
+        self._tolerance = tolerance
         # Centring changes only the bias, and the descent then needs far fewer passes.
         self._centre = inputs.mean(axis=0)
         self._rows = np.ascontiguousarray(inputs - self._centre, np.float32)
@@ -57,7 +60,7 @@ class SvmInputs:
 
     def _solve(self, yes: Mask, rows: Indices, penalty: Penalty) -> tuple[Floats, Floats, float]:
         costs = float(penalty.c), float(penalty.c * penalty.w)
-        return _descend(self._table, self._use_gram, self._norms, yes, rows, costs)
+        return _descend(self._table, self._use_gram, self._norms, yes, rows, costs, self._tolerance)
 
 
 @kernel
@@ -68,17 +71,18 @@ def _descend(
     yes: Mask,
     rows: Indices,
     costs: tuple[float, float],
+    tolerance: float,
 ) -> tuple[Floats, Floats, float]:
     """Return `coefficients @ table`, the tracks' dual coefficients, and the bias."""
     count = len(rows)
     total, shares = np.zeros(table.shape[1], np.float32), np.zeros(len(table))
     signed_costs = np.where(yes, costs[1], -costs[0])
     # A free bias asks that yeses and noes pull equally. The bias is that condition's multiplier.
-    bias = imbalance = 0.0
-    stiffness = max(0.03 * norms.mean(), 0.01 / costs[0])
+    bias = imbalance = drift = 0.0
+    stiffness = max(0.03 * norms.mean(), 0.2 / min(costs))
     order, active, slack = rows.copy(), count, 1e30
     state, visits = 1, 0
-    while visits < _MAX_VISITS * count:
+    while count and visits < _MAX_VISITS * max(count, 500):
         worst, position = 0.0, 0
         visits += active + 1
         while position < active:
@@ -105,12 +109,18 @@ def _descend(
                 imbalance += step
                 for j in range(len(total)):
                     total[j] += np.float32(step) * table[i, j]
-        bias += stiffness * imbalance
-        worst = max(worst, stiffness * abs(imbalance))
-        if worst > _TOLERANCE:
-            slack = worst
-        elif active < count:
-            active, slack = count, 1e30
-        else:
+        shift = stiffness * imbalance
+        damped = shift / (1 + visits / (20 * count))  # Full steps can swing for ever.
+        bias, drift = bias + damped, drift + damped
+        if max(worst, abs(shift)) <= tolerance and active == count:
             break
+        slack = max(worst, abs(shift))
+        # The waiting tracks come back when the rest are done, or the bias has moved on without them.
+        if worst <= tolerance or abs(drift) > 0.5:
+            active, slack, drift = count, 1e30, 0.0
+    if np.all(shares[rows] > 1 - tolerance):
+        # With every track inside the margin, a whole range of biases is optimal. Take its middle.
+        scores = (total if is_gram else (table * total).sum(axis=1))[rows]
+        if yes[rows].any() and not yes[rows].all():
+            bias = -(scores[yes[rows]].max() + scores[~yes[rows]].min()) / 2
     return total, (shares * signed_costs).astype(np.float32), bias

@@ -4,13 +4,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from blocktag.arrays import Floats
-from blocktag.features.groups import GROUPS, PATTERNS
+from blocktag.features.groups import GROUPS
 from blocktag.learning.basis import Projection
 from blocktag.learning.recipes import Recipe
 from blocktag.learning.training_set import FeatureRows
 
 _SAMPLE_TRACKS = 2_000
 _BATCH_TRACKS = 2_048
+_SMALL = 64  # Groups of up to so many values are not compressed, as in both papers.
 _STEADY = 1e-5  # A range this small beside the value itself is rounding noise.
 
 
@@ -19,7 +20,7 @@ def fit_basis(features: FeatureRows, recipe: Recipe) -> tuple[list[Projection], 
     chosen = np.random.default_rng(0).permutation(len(features))[:_SAMPLE_TRACKS]
     sample = features.take(np.sort(chosen))
     basis = [
-        _compression(group, sample[group], recipe.variance if group in PATTERNS else None)
+        _compression(group, sample[group], recipe.variance if GROUPS[group].size > _SMALL else None)
         for group in recipe.groups
     ]
     inputs = {part.group: np.empty((len(features), part.size), np.float32) for part in basis}
@@ -47,7 +48,8 @@ def _principal_components(centred: Floats, variance: float) -> Floats:
     values = values[: max(np.count_nonzero(values > 1e-6 * values[0]), 1)]
     count = min(int(np.searchsorted(values.cumsum(), variance * values.sum())) + 1, len(values))
     scaled = vectors[:, :count] / np.sqrt(np.maximum(values[:count], 1e-12))
-    return centred.T @ scaled.astype(np.float32)
+    components: Floats = centred.T @ scaled.astype(np.float32)
+    return components
 
 
 def _scale_to_unit_range(part: Projection, inputs: Floats) -> Projection:

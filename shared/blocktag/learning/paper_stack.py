@@ -30,6 +30,11 @@ class _Target:
     known: Mask
     artists: Indices
 
+    @property
+    def balanced(self) -> Penalty:
+        """With equal costs, the best SVM for a rare tag says no to all, and ranks by noise."""
+        return Penalty(1, float((self.known & ~self.yes).sum() / self.yes.sum()))
+
 
 @dataclass(frozen=True)
 class _Classifier:
@@ -54,12 +59,12 @@ def fit_paper_stack(training_set: TrainingSet, recipe: Recipe, on_tag: Callable[
         if everything is None:
             first.append(_fit_selected(inputs, target, recipe))
         else:
-            first.append(_fit_classifier(everything, target, Penalty(), recipe.groups))
+            first.append(_fit_classifier(everything, target, target.balanced, recipe.groups))
         on_tag()
     stages = [first]
     if recipe.stages == 2:
         affinities = SvmInputs(_held_out(first))
-        stages.append([_fit_classifier(affinities, t, Penalty(), recipe.groups) for t in targets])
+        stages.append([_fit_classifier(affinities, t, t.balanced, recipe.groups) for t in targets])
 
     def model_of(stages: list[list[_Classifier]]) -> Model:
         noes = (training_set.labels == NO).sum(axis=0).tolist()
@@ -78,7 +83,7 @@ def _fit_selected(inputs: Mapping[str, Floats], target: _Target, recipe: Recipe)
     trials = Trials(inputs, target.yes, folds)
     choice = SELECTIONS[str(recipe.selection)](trials)
     groups = tuple(group for group in inputs if group in choice.groups)
-    fitted = _fit_classifier(trials.inputs(groups), target, choice.penalty, groups)
+    fitted = _fit_classifier(SvmInputs(trials.inputs(groups)), target, choice.penalty, groups)
     used = np.concatenate([np.full(x.shape[1], group in groups) for group, x in inputs.items()])
     weights = np.zeros(len(used), np.float32)
     weights[used] = fitted.weights

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from blocktag.errors import BlocktagError
-from blocktag.features.groups import DEFAULT_GROUPS, FRAME_LEVEL, PATTERNS
+from blocktag.features.groups import DEFAULT_GROUPS, GROUPS, PATTERNS
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,12 @@ class Recipe:
     classifier: Literal["kernel", "linear"] = "linear"
     """`kernel` brings its own PCA, stages and selection. The fields below are for `linear`."""
     variance: float | None = None
-    """The share of each pattern's variance that PCA keeps. None leaves it uncompressed."""
+    """The share of each large group's variance that PCA keeps. None leaves it uncompressed."""
     stages: Literal[1, 2] = 2
     selection: str | None = None
 
+
+_ALL_GROUPS = tuple(name for name in GROUPS if name != "standard")  # That one repeats four others.
 
 DEFAULT_RECIPE = Recipe("default", DEFAULT_GROUPS, "kernel")
 RECIPES = {
@@ -27,7 +29,7 @@ RECIPES = {
         Recipe("standard", ("standard",)),
         Recipe("block-level", PATTERNS, variance=0.75),
         *(
-            Recipe(method, (*FRAME_LEVEL, *PATTERNS), variance=0.75, stages=1, selection=method)
+            Recipe(method, _ALL_GROUPS, variance=0.75, stages=1, selection=method)
             for method in ("lazy-spitting", "spitting", "greedy")
         ),
     )

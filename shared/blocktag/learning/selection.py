@@ -15,6 +15,7 @@ from blocktag.learning.linear_svm import Fold, Penalty, SvmInputs
 COSTS = (1 / 64, 1 / 16, 1 / 4, 1, 4)
 BALANCES = (0, 1 / 4, 1 / 2, 3 / 4, 1)
 """W is the ratio of noes to yeses, raised to each of these."""
+_TOLERANCE = 0.05  # Trials need only the sign of a score.
 
 Groups = tuple[str, ...]
 
@@ -38,12 +39,12 @@ class Trials:
         ratio = (len(rows) - self._yeses) / self._yeses
         self.grid = [Penalty(c, ratio**balance) for c in COSTS for balance in BALANCES]
 
-    def inputs(self, groups: Groups) -> SvmInputs:
-        return SvmInputs(np.hstack([self._inputs[group] for group in groups]))
+    def inputs(self, groups: Groups) -> Floats:
+        return np.hstack([self._inputs[group] for group in groups])
 
     def search(self, groups: Groups, penalties: Iterable[Penalty]) -> Choice:
         """The best of the penalties for these groups. The first wins a tie."""
-        inputs = self.inputs(groups)
+        inputs = SvmInputs(self.inputs(groups), _TOLERANCE)
         return _best(Choice(groups, each, self._f_measure(inputs, each)) for each in penalties)
 
     def _f_measure(self, inputs: SvmInputs, penalty: Penalty) -> float:
