@@ -14,11 +14,13 @@ from blocktag.learning.model_file import MAX_MODEL_BYTES
 from blocktag.messaging.ports import UnavailableError
 from blocktag.storage.archive import MissingFileError
 from blocktag_services.access.guard import AccessGuard
+from blocktag_services.ingest import page
 from blocktag_services.ingest.bodies import BodyRules
 from blocktag_services.ingest.parts import Parts
 from blocktag_services.ingest.refusals import ConflictError, NotFoundError, OverloadError
 from blocktag_services.ingest.request_metrics import RequestMetrics
 from blocktag_services.ingest.routes import media, models, status, tables, tags, tracks
+from blocktag_services.operations import dead_letter_routes
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ def create_app(parts: Parts) -> FastAPI:
         redoc_url=None,
     )
     app.state.parts, app.state.resources = parts, parts.resources
-    for routes in (tracks, media, tags, models, tables, status):
+    for routes in (tracks, media, tags, models, tables, status, dead_letter_routes, page):
         app.include_router(routes.router)
     app.exception_handler(BlocktagError)(_refuse)
     app.exception_handler(RequestValidationError)(_refuse_malformed)

@@ -1,0 +1,62 @@
+"""`blocktag export`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blocktag_services.cli.remote import DEFAULT_URL, Url, Without, Words, connect, note, save, say
+
+
+class Content(StrEnum):
+    TAGS = "tags"
+    LABELS = "labels"
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+def command(
+    content: Annotated[
+        Content,
+        typer.Argument(case_sensitive=False, help="Each track's tags, or only people's labels."),
+    ] = Content.TAGS,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: print it.")
+    ] = None,
+    format_: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="Default: as FILE ends, or csv."),
+    ] = None,
+    tags: Annotated[
+        list[str] | None,
+        typer.Option("--tag", metavar="TAG", help="Only tracks with this tag. Repeatable."),
+    ] = None,
+    without: Without = None,
+    words: Words = None,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Export the catalogue's tags or labels, of all tracks or of a search.
+
+    Example: blocktag export tags --tag genre:jazz -o jazz.csv
+    """
+    from blocktag_services.client.naming import find_tags
+
+    named_jsonl = output is not None and output.suffix.lower() in (".jsonl", ".ndjson")
+    format_ = format_ or (Format.JSONL if named_jsonl else Format.CSV)
+    params = {"format": format_.value, "tag": tags, "exclude": without, "q": words}
+    with connect(url) as service:
+        find_tags(service, [*(tags or ()), *(without or ())])
+        with service.stream("GET", f"/v1/export/{content}", params=params) as response:
+            if output:
+                save(response.iter_bytes(), output)
+                note(f"Wrote {output}.")
+            elif sys.stdout.isatty():
+                for line in response.iter_lines():
+                    say(line)
+            else:
+                sys.stdout.buffer.writelines(response.iter_bytes())

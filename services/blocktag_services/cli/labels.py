@@ -1,0 +1,172 @@
+"""`blocktag labels`: what people say of tracks. `vocabulary` has the commands on whole tags."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blocktag.errors import BlocktagError, LabelError
+from blocktag.tags import normalise_tag
+from blocktag_services.cli import vocabulary
+from blocktag_services.cli.remote import (
+    DEFAULT_URL,
+    Format,
+    Listing,
+    Url,
+    connect,
+    count,
+    figure,
+    local_time,
+    note,
+    print_listing,
+    report_import,
+    say,
+)
+from blocktag_services.cli.search import print_tracks
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Label tracks, and look after the tags of a running service.\n\n"
+    "Example: blocktag labels set song.mp3 --yes dreamy --no genre:rock",
+)
+app.add_typer(vocabulary.commands)
+
+_TRACK = "A track's name, file, ref or id."
+_ANSWERS = {True: "yes", False: "no", None: "-"}
+
+
+@app.command()
+def show(
+    track: Annotated[str, typer.Argument(help=_TRACK)],
+    every: Annotated[bool, typer.Option("--all", help="Also the tags it does not have.")] = False,
+    format_: Format = Listing.TABLE,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Show a track's tags, with the model's scores and people's labels.
+
+    Example: blocktag labels show song.mp3
+    """
+    from blocktag_services.client.naming import find_track
+
+    with connect(url) as service:
+        found = find_track(service, track)
+    labels, scores = found["labels"], found["scores"]
+    others = sorted(scores, key=scores.get, reverse=True) if every else []
+    tags = dict.fromkeys([*found["tags"], *labels, *others])
+    note(f"{found['name']}  {found['error'] or found['status']}  {found['id']}")
+    rows = ([tag, figure(scores.get(tag)), _ANSWERS[labels.get(tag)]] for tag in tags)
+    print_listing([found], format_, ["TAG", "SCORE", "LABEL"], rows)
+
+
+@app.command("set")
+def set_(
+    tracks: Annotated[list[str], typer.Argument(metavar="TRACK...", help=_TRACK)],
+    yes: Annotated[list[str] | None, typer.Option(metavar="TAG", help="They have it.")] = None,
+    no: Annotated[list[str] | None, typer.Option(metavar="TAG", help="They do not.")] = None,
+    clear: Annotated[list[str] | None, typer.Option(metavar="TAG", help="Unknown again.")] = None,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Say yes or no to tags, new or known. Each option can be repeated.
+
+    Example: blocktag labels set one.mp3 two.mp3 --yes dreamy --no genre:rock
+    """
+    from blocktag_services.client.naming import find_track
+
+    change: dict[str, bool | None] = {}
+    for tags, answer in ((yes, True), (no, False), (clear, None)):
+        for tag in map(normalise_tag, tags or ()):
+            if change.setdefault(tag, answer) is not answer:
+                raise LabelError(f"{tag!r} is given two answers; keep one")
+    if not change:
+        raise BlocktagError("say what to set, with --yes TAG, --no TAG or --clear TAG")
+    with connect(url) as service:
+        # All are found first, so that a slip in one name changes nothing.
+        ids = {find_track(service, track)["id"] for track in tracks}
+        for track in ids:
+            service.call("PATCH", f"/v1/tracks/{track}/labels", json=change)
+        say(f"Labelled {count(len(ids), 'track')}.")
+        for known in service.get("/v1/tags")["tags"]:
+            if known["name"] in change:
+                say(vocabulary.standing(known))
+
+
+@app.command()
+def review(
+    tag: vocabulary.TagName,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many tracks to show.")] = 10,
+    format_: Format = Listing.TABLE,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """List the tracks whose label would teach a tag most.
+
+    Example: blocktag labels review dreamy
+    """
+    from blocktag_services.client.connection import segment
+
+    tag = normalise_tag(tag)
+    with connect(url) as service:
+        page = service.get(f"/v1/tags/{segment(tag)}/review", limit=limit)
+    print_tracks(page["tracks"], [tag], format_)
+    note(f"{count(page['total'], 'track')} without a label for it.")
+
+
+@app.command("import")
+def import_(
+    table: Annotated[Path, typer.Argument(help="Rows that name tracks by id, ref or name.")],
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Import a label table for tracks that are already in the catalogue.
+
+    Example: blocktag labels import labels.csv
+    """
+    if table.is_dir():
+        raise BlocktagError("for a folder of folders, use `blocktag upload DIR --labels DIR`")
+    with table.open("rb") as file, connect(url) as service:
+        report_import(
+            service.call("POST", "/v1/imports", params={"name": table.name}, content=file)
+        )
+
+
+@app.command()
+def imports(format_: Format = Listing.TABLE, url: Url = DEFAULT_URL) -> None:
+    """List the tables that were imported.
+
+    Example: blocktag labels imports
+    """
+    with connect(url) as service:
+        tables = service.get("/v1/imports")["imports"]
+    rows = (
+        [t["id"], local_time(t["imported_at"]), t["name"], t["labels"], "undone" * t["undone"]]
+        for t in tables
+    )
+    print_listing(tables, format_, ["IMPORT", "WHEN", "TABLE", "LABELS", ""], rows)
+    if not tables:
+        note("No table has been imported.")
+
+
+@app.command()
+def undo(
+    which: Annotated[
+        str | None,
+        typer.Argument(metavar="[IMPORT]", help="The start of its id. Default: the latest."),
+    ] = None,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Take back the labels of an imported table.
+
+    Example: blocktag labels undo
+    """
+    from blocktag_services.client.naming import find_by_prefix
+
+    with connect(url) as service:
+        tables = service.get("/v1/imports")["imports"]
+        standing = [table for table in tables if not table["undone"]]
+        if which is not None:
+            table = find_by_prefix(tables, which, what="import", listing="blocktag labels imports")
+        elif standing:
+            table = max(standing, key=lambda table: datetime.fromisoformat(table["imported_at"]))
+        else:
+            raise BlocktagError("there is no import to undo")
+        service.call("DELETE", f"/v1/imports/{table['id']}")
+    say(f"Took back {count(table['labels'], 'label')} of {table['name']}.")

@@ -1,0 +1,125 @@
+"""What the commands that talk to a running service have in common."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from blocktag.errors import BlocktagError
+from blocktag_services.cli.options import printable
+
+if TYPE_CHECKING:
+    from blocktag_services.client.connection import Connection
+
+DEFAULT_URL = "http://127.0.0.1:8400"
+_WIDEST_COLUMN = 60
+_PROBLEMS_SHOWN = 10
+
+
+class Listing(StrEnum):
+    TABLE = "table"
+    JSONL = "jsonl"
+
+
+Url = Annotated[
+    str,
+    typer.Option(
+        envvar="BLOCKTAG_URL", help="The service. Its token is read from BLOCKTAG_API_TOKEN."
+    ),
+]
+Format = Annotated[Listing, typer.Option("--format", case_sensitive=False, help="How to print.")]
+Without = Annotated[
+    list[str] | None,
+    typer.Option("--without", metavar="TAG", help="Leave out tracks with this tag. Repeatable."),
+]
+Words = Annotated[
+    str | None, typer.Option("--words", "-q", help="Words in the name, title, artist or album.")
+]
+
+
+def connect(url: str, *, patience: float = 15) -> "Connection":
+    from blocktag_services.client.connection import Connection
+
+    return Connection(url, os.environ.get("BLOCKTAG_API_TOKEN", "").strip(), patience=patience)
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    """For the person, and not for a program that reads the output."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def local_time(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
+
+
+def print_listing(
+    records: Iterable[dict[str, Any]],
+    format_: Listing,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+) -> None:
+    """Print the records as JSON Lines, or their rows as a table that never cuts a name short."""
+    import json
+
+    from rich.cells import cell_len
+
+    if format_ is Listing.JSONL:
+        for record in records:
+            print(json.dumps(record))
+        return
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [min(max(map(cell_len, cells)), _WIDEST_COLUMN) for cells in zip(*lines, strict=True)]
+    for line in lines if len(lines) > 1 else ():
+        cells = zip(line, widths, strict=True)
+        print("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip())
+
+
+def note_problems(problems: Sequence[str], total: int) -> None:
+    shown = problems[:_PROBLEMS_SHOWN]
+    for problem in shown:
+        note(problem)
+    if total > len(shown):
+        note(f"... and {count(total - len(shown), 'more row')}")
+
+
+def report_import(result: dict[str, Any]) -> None:
+    note_problems(result["problems"], result["unmatched"])
+    if result["ignored_columns"]:
+        note(f"Columns not used: {', '.join(result['ignored_columns'])}")
+    say(
+        f"Imported {count(result['labels'], 'label')} of {count(len(result['tags']), 'tag')} "
+        f"on {count(result['tracks'], 'track')}. To undo: blocktag labels undo {result['id']}"
+    )
+
+
+def save(chunks: Iterable[bytes], path: Path) -> None:
+    """Write the whole file or nothing, so that a broken download replaces no good one."""
+    if not path.parent.is_dir():
+        raise BlocktagError(f"there is no folder {str(path.parent)!r}")
+    if path.exists() and not path.is_file():  # Such as a pipe, which must not be replaced.
+        with path.open("wb") as stream:
+            return stream.writelines(chunks)
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".blocktag-") as folder:
+        with (partial := Path(folder, "partial")).open("wb") as stream:
+            stream.writelines(chunks)
+        partial.replace(path)
+    return None

@@ -1,0 +1,123 @@
+"""`blocktag upload`."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from blocktag.errors import LabelError
+from blocktag_services.cli.options import AudioPaths
+from blocktag_services.cli.remote import (
+    DEFAULT_URL,
+    Url,
+    connect,
+    count,
+    note,
+    note_problems,
+    report_import,
+    say,
+)
+
+if TYPE_CHECKING:
+    from blocktag_services.client.connection import Connection
+
+Item = TypeVar("Item")
+_OUTAGE_SECONDS = 120
+
+
+def command(
+    paths: AudioPaths,
+    labels: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE", help="A label table, or a folder with a folder for each tag."
+        ),
+    ] = None,
+    jobs: Annotated[int, typer.Option(min=1, max=64, help="Files on their way at once.")] = 4,
+    wait: Annotated[bool, typer.Option(help="Wait until every track is tagged.")] = True,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Send files and folders to a running service. Run it again to resume.
+
+    One bad file stops no other; the exit status is then 1.
+
+    Example: blocktag upload ~/Music --labels labels.csv
+    """
+    from blocktag.labels import read_table, table_folder
+    from blocktag_services.client.tables import match_files, restate
+    from blocktag_services.client.uploading import name_files
+
+    names, refs = name_files(paths), {}
+    if labels:
+        table, folder = read_table(labels), table_folder(labels)
+        matches = match_files(table, folder, names, {})
+        if not matches.found and not any(row.id for row in table.rows):
+            raise LabelError(f"no row names any of these files. {matches.missing[0]}")
+        refs = {file: row.ref for row, file in matches.found if row.ref}
+
+    with connect(url, patience=_OUTAGE_SECONDS) as service:
+        ids, failures = send_collection(service, names, refs=refs, jobs=jobs, wait=wait)
+        if labels:
+            matches = match_files(table, folder, names, ids)
+            note_problems(matches.missing, len(matches.missing))
+            rows = [(row, ids[file]) for row, file in matches.found if file in ids]
+            if not rows:
+                raise LabelError(f"no row of {str(labels)!r} names a file that was uploaded")
+            params, content = {"name": labels.resolve().name}, restate(table, rows)
+            result = service.call("POST", "/v1/imports", params=params, content=content)
+            report_import(result | {"ignored_columns": table.ignored_columns})
+    raise typer.Exit(int(failures > 0))
+
+
+def send_collection(
+    service: "Connection",
+    names: Mapping[Path, str],
+    *,
+    refs: Mapping[Path, str],
+    jobs: int = 4,
+    wait: bool = True,
+) -> tuple[dict[Path, str], int]:
+    """Report as it goes. Return each file's track id, and the number of files that failed."""
+    from blocktag_services.client.uploading import await_tags, send_files
+
+    service.get("/v1/status")  # A wrong address or token is one error, not one for each file.
+    ids: dict[Path, str] = {}
+    sent = failures = 0
+    outcomes = send_files(service, names, refs=refs, jobs=jobs)
+    for outcome in _with_progress(outcomes, "Uploading", len(names)):
+        sent += outcome.sent
+        if outcome.error:
+            failures += 1
+            note(f"{outcome.path}: {outcome.error}")
+        else:
+            ids[outcome.path] = outcome.id
+        if outcome.damaged:
+            note(f"{outcome.path}: damaged: {outcome.damaged}")
+    files = {track: path for path, track in ids.items()} if wait else {}
+    for track, cause in _with_progress(await_tags(service, files), "Tagging", len(files)):
+        if cause:
+            failures += 1
+            note(f"{files[track]}: {cause}")
+    summary = f"{sent:,} uploaded, {len(ids) - sent:,} already there, {failures:,} failed"
+    say(f"{count(len(names), 'file')}: {summary}.")
+    return ids, failures
+
+
+def _with_progress(items: Iterable[Item], title: str, total: int) -> Iterator[Item]:
+    """A bar in a terminal; in a log, a line at each tenth of a large job."""
+    if not sys.stderr.isatty():
+        for done, item in enumerate(items, 1):
+            yield item
+            if total >= 100 and done * 10 // total > (done - 1) * 10 // total:
+                note(f"{title}: {done:,} of {total:,}")
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4) as progress:
+        yield from progress.track(items, total)

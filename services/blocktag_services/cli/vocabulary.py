@@ -1,0 +1,149 @@
+"""The commands of `blocktag labels` that work on a whole tag."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from blocktag.errors import BlocktagError
+from blocktag.tags import normalise_tag
+from blocktag_services.cli.remote import (
+    DEFAULT_URL,
+    Format,
+    Listing,
+    Url,
+    connect,
+    count,
+    figure,
+    print_listing,
+    say,
+)
+
+if TYPE_CHECKING:
+    from blocktag_services.client.connection import Connection
+
+commands = typer.Typer()
+TagName = Annotated[str, typer.Argument(metavar="TAG")]
+Force = Annotated[bool, typer.Option("--force", help="Do not ask first.")]
+
+
+@commands.command()
+def tags(format_: Format = Listing.TABLE, url: Url = DEFAULT_URL) -> None:
+    """List the tags, with their counts and quality, or what they still need.
+
+    Example: blocktag labels tags
+    """
+
+    def row(tag: dict[str, Any]) -> list[object]:
+        model = tag["model"] or {}
+        figures = (figure(model.get(name)) for name in ("roc_auc", "threshold"))
+        return [tag["name"], tag["tracks"], tag["yes"], tag["no"], *figures, _state(tag)]
+
+    with connect(url) as service:
+        known = service.get("/v1/tags")["tags"]
+    header = ["TAG", "TRACKS", "YES", "NO", "ROC-AUC", "THRESHOLD", "STATE"]
+    print_listing(known, format_, header, map(row, known))
+
+
+@commands.command()
+def rename(
+    tag: TagName, new: Annotated[str, typer.Argument(metavar="NEW")], url: Url = DEFAULT_URL
+) -> None:
+    """Give a tag another name. Its labels and what was learned go with it.
+
+    Example: blocktag labels rename dreamy mood:dreamy
+    """
+    with connect(url) as service:
+        old, new = _find(service, tag)["name"], normalise_tag(new)
+        if any(other["name"] == new for other in service.get("/v1/tags")["tags"]):
+            raise BlocktagError(f"{new!r} exists; to join the two, use `blocktag labels merge`")
+        service.call("PATCH", _path(old), json={"name": new})
+    say(f"{old} is now {new}.")
+
+
+@commands.command()
+def merge(
+    tag: TagName,
+    into: Annotated[str, typer.Argument(metavar="INTO")],
+    force: Force = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Move a tag's labels to another tag, and remove it. This cannot be undone.
+
+    Example: blocktag labels merge hiphop hip-hop
+    """
+    with connect(url) as service:
+        source, target = _find(service, tag), _find(service, into)["name"]
+        if source["name"] == target:
+            raise BlocktagError("a tag cannot be merged into itself")
+        _confirm(f"Move {_labels(source)} from {source['name']!r} to {target!r} for good?", force)
+        say(standing(service.call("PATCH", _path(source["name"]), json={"name": target})))
+
+
+@commands.command()
+def remove(tag: TagName, force: Force = False, url: Url = DEFAULT_URL) -> None:
+    """Remove a tag with all its labels. This cannot be undone.
+
+    Example: blocktag labels remove dreamy
+    """
+    with connect(url) as service:
+        found = _find(service, tag)
+        _confirm(f"Remove {found['name']!r} and its {_labels(found)} for good?", force)
+        service.call("DELETE", _path(found["name"]))
+    say(f"Removed {found['name']}.")
+
+
+@commands.command()
+def threshold(
+    tag: TagName,
+    value: Annotated[str, typer.Argument(help="Above 0 and up to 1, or `auto` for the model's.")],
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Set the score from which a track gets the tag. Higher is stricter.
+
+    Example: blocktag labels threshold dreamy 0.7
+    """
+    change = {"threshold": None if value.lower() == "auto" else _probability(value)}
+    with connect(url) as service:
+        changed = service.call("PATCH", _path(_find(service, tag)["name"]), json=change)
+    say(f"{changed['name']} now needs a score of {figure(changed['model']['threshold'])}.")
+
+
+def standing(tag: dict[str, Any]) -> str:
+    return f"{tag['name']}: {tag['yes']:,} yes, {tag['no']:,} no; {_state(tag)}."
+
+
+def _state(tag: dict[str, Any]) -> str:
+    origin = tag["model"]["origin"] if tag["model"] else None
+    if tag["needs"] and (origin is None or tag["yes"] or tag["no"]):
+        return f"needs {tag['needs']}"
+    return origin or "ready to be learned"
+
+
+def _probability(text: str) -> float:
+    try:
+        if 0 < (value := float(text.replace(",", "."))) <= 1:
+            return value
+    except ValueError:
+        pass
+    raise BlocktagError(f"a threshold is above 0 and up to 1, or `auto`; {text!r} is neither")
+
+
+def _find(service: "Connection", text: str) -> dict[str, Any]:
+    from blocktag_services.client.naming import find_tags
+
+    return find_tags(service, [text])[0]
+
+
+def _path(tag: str) -> str:
+    from blocktag_services.client.connection import segment
+
+    return f"/v1/tags/{segment(tag)}"
+
+
+def _labels(tag: dict[str, Any]) -> str:
+    return count(tag["yes"] + tag["no"], "label")
+
+
+def _confirm(question: str, force: bool) -> None:
+    if not force:
+        typer.confirm(question, abort=True, err=True)

@@ -1,0 +1,32 @@
+// Numbers, times and names as people read them.
+
+export const number = (value) => value.toLocaleString();
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const figure = (value) => (value == null ? "–" : value.toFixed(2));
+export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+
+export function clock(seconds) {
+  const whole = Math.round(seconds);
+  const two = (value) => String(value % 60).padStart(2, "0");
+  const minutes = Math.floor(whole / 60);
+  return minutes < 60 ? `${minutes}:${two(whole)}` : `${Math.floor(minutes / 60)}:${two(minutes)}:${two(whole)}`;
+}
+
+export function moment(text) {
+  return new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export function fileSize(bytes) {
+  return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export function trackTitle(track) {
+  return track.title || track.name.split("/").at(-1) || track.name;
+}
+
+/** Artist and album where the file has them, or else where it came from. */
+export function trackCredit(track) {
+  const folder = track.name.split("/").slice(0, -1).join(" / ");
+  return [track.artist, track.album].filter(Boolean).join(" · ") || (track.title ? track.name : folder);
+}

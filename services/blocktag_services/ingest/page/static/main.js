@@ -1,0 +1,51 @@
+// Starts the page, and asks for the token whenever the service wants it.
+
+import { listen, stopListening } from "./core/live.js";
+import { route, stopRouting } from "./core/router.js";
+import { on } from "./core/signals.js";
+import { showActivity } from "./parts/activity.js";
+import { acceptDrops } from "./parts/dropping.js";
+import { toast } from "./parts/notices.js";
+import { stop as stopPlaying } from "./parts/player.js";
+import { showPreferences } from "./parts/preferences.js";
+import { add } from "./views/add.js";
+import { models } from "./views/models.js";
+import { signIn } from "./views/sign-in.js";
+import { tags } from "./views/tags.js";
+import { teach } from "./views/teach.js";
+import { track } from "./views/track.js";
+import { tracks } from "./views/tracks.js";
+
+const VIEWS = new Map([
+  ["tracks", { show: tracks, section: "tracks" }],
+  ["track", { show: track, section: "tracks" }],
+  ["tags", { show: tags, section: "tags" }],
+  ["teach", { show: teach, section: "tags" }],
+  ["models", { show: models, section: "models" }],
+  ["add", { show: add, section: "add" }],
+]);
+
+function start() {
+  document.body.classList.remove("locked");
+  showPreferences();
+  listen();
+  route(VIEWS);
+}
+
+on("locked", () => {
+  if (document.body.classList.contains("locked")) return;
+  document.body.classList.add("locked");
+  stopListening();
+  stopRouting();
+  stopPlaying();
+  signIn(document.getElementById("view"), start);
+});
+
+// An action that fails says why here, so that no button needs a handler of its own.
+addEventListener("unhandledrejection", ({ reason }) => {
+  if (reason?.name !== "AbortError" && reason?.status !== 401) toast(reason.message, "error");
+});
+
+showActivity();
+acceptDrops();
+start();

@@ -1,0 +1,65 @@
+// A list of tracks whose rows keep themselves current without changing places.
+
+import { entry, send } from "../core/api.js";
+import { h, redrawOnChange } from "../core/dom.js";
+import { clock, percent, trackCredit, trackTitle } from "../core/format.js";
+import { link } from "../core/router.js";
+import { on } from "../core/signals.js";
+import { chips, verdict } from "./chips.js";
+import { playButton } from "./player.js";
+
+export function trackList(signal, { chipLimit = 4 } = {}) {
+  const element = h("ol.tracks");
+  let [rows, question] = [new Map(), null];
+
+  function draw({ node, track }) {
+    const { status, tags, labels, similarity } = track;
+    const score = question && entry(track.scores, question);
+    node.dataset.status = status;
+    redrawOnChange(node, [status, tags, labels, question, score, similarity], () => [
+      playButton(track),
+      h("div.naming",
+        h("a.title", { href: link("track", { id: track.id }), "data-key": track.id, title: track.name }, trackTitle(track)),
+        h("span.credit", trackCredit(track))),
+      outcome(track, question, chipLimit),
+      h("span.time", similarity === undefined ? clock(track.duration) : `${percent(Math.max(similarity, 0))} alike`),
+      question && h("div.question", h("span.score", { title: `The model's confidence in ${question}` }, score != null && percent(score)), verdict(track, question)),
+    ]);
+  }
+
+  on(["track", "labelled"], (change) => {
+    const row = rows.get(change.id);
+    if (!row) return;
+    row.track = { ...row.track, ...change, name: row.track.name };
+    draw(row);
+  }, signal);
+
+  /** With a `tag`, each row has its score and can say yes or no to it. */
+  function show(tracks, tag = null) {
+    const sameOrder = shows(tracks);
+    rows = new Map(tracks.map((track) => [track.id, { node: rows.get(track.id)?.node ?? h("li.track"), track }]));
+    question = tag;
+    rows.forEach(draw);
+    if (!sameOrder) element.replaceChildren(...[...rows.values()].map(({ node }) => node));
+  }
+
+  function shows(tracks) {
+    return tracks.map(({ id }) => id).join() === [...rows.keys()].join();
+  }
+
+  return { element, show, shows };
+}
+
+function outcome(track, question, chipLimit) {
+  if (track.status === "queued") return h("div.chips", h("span.quiet.working", "Listening…"));
+  if (track.status === "deleted") return h("div.chips", h("span.quiet", "Deleted"));
+  if (track.status === "failed") {
+    return h("div.chips",
+      h("span.fault", track.error ?? "Failed"),
+      h("button.text-button", { onclick: () => send("POST", `tracks/${track.id}/retry`) }, "Try again"));
+  }
+  if (!chipLimit) return h("div.chips");
+  // The tag in question leads, so that a long list of others never hides it.
+  const tags = track.tags.toSorted((one, other) => (other === question) - (one === question));
+  return chips({ ...track, tags }, chipLimit);
+}
