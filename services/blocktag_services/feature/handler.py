@@ -153,4 +153,5 @@ def _feed(analyzer: Analyzer, chunks: list[Chunk]) -> TrackFeatures | Failed | N
         return Failed(
             track=last.track, generation=last.generation, cause=str(error), sent_at=last.sent_at
         )
+    log.debug("analysed", extra={"track": last.track})
     return TrackFeatures(track=last.track, generation=last.generation, groups=groups)

@@ -34,8 +34,7 @@ class Importer:
         self._turn = asyncio.Lock()
 
     async def import_table(self, content: bytes, name: str) -> shapes.ImportResult:
-        """Safe to repeat: what an import of this name has said before is not said again, so that
-        sending a table once more never undoes the corrections made since."""
+        """Safe to repeat: what a table of this name has said before overturns no correction."""
         async with self._turn:
             table = await asyncio.to_thread(parse_table, content, name)
             await self._view.refresh()
@@ -44,12 +43,13 @@ class Importer:
             rows = await self._rows(table, matches)
             packed = await asyncio.to_thread(msgspec.msgpack.encode, rows)
             id = hashlib.sha256(packed).hexdigest()[:16]
-            record = self._view.imports.get(id)
-            if record is None or record.undone:
-                await asyncio.to_thread(self._resources.archive.write, rows_name(id), packed)
-                record = await self._apply(id, name, rows)
+            await asyncio.to_thread(self._resources.archive.write, rows_name(id), packed)
+            record = self._record(id, name, rows)
+            changed, overruled = await self._apply(record)
         return shapes.ImportResult(
             **presenting.imported(record).model_dump(),
+            changed=changed,
+            overruled=overruled,
             unmatched=len(matches.missing),
             problems=matches.missing[:_PROBLEMS_SHOWN],
             ignored_columns=list(table.ignored_columns),
@@ -84,22 +84,31 @@ class Importer:
 
         return ImportedRows(list(table.tags), await asyncio.to_thread(list, rows()))
 
-    async def _apply(self, id: str, name: str, rows: ImportedRows) -> Import:
-        record = Import(
+    def _record(self, id: str, name: str, rows: ImportedRows) -> Import:
+        tags = {tag: tag for tag in rows.tags}
+        if (known := self._view.imports.get(id)) and not known.undone:
+            return replace(known, tags=tags | known.tags)
+        return Import(
             id=id,
             name=name,
             at=time.time(),
-            tags={tag: tag for tag in rows.tags},
+            tags=tags,
             tracks=len({row.track for row in rows.rows}),
             labels=sum(len(row.labels) for row in rows.rows),
         )
+
+    async def _apply(self, record: Import) -> tuple[int, int]:
+        """Returns how many labels were set, and how many were overruled."""
         said = await self._statements([record])
-        before = await self._statements(i for i in self._active() if i.name == name)
+        before = await self._statements(i for i in self._active() if i.name == record.name)
+        changed = overruled = 0
         async for tracks in read_tracks(self._resources.catalogue, [track for track, _ in said]):
-            labels = [label for track in tracks for label in _new_labels(track, said, before)]
+            differing = [label for track in tracks for label in _new_labels(track, said, before)]
+            labels = [label for label in differing if label]
             await publish_labels(self._resources, labels)
+            changed, overruled = changed + len(labels), overruled + len(differing) - len(labels)
         await self._publish(record)
-        return record
+        return changed, overruled
 
     async def undo(self, id: str) -> Import:
         """Labels that were changed since stay as they are."""
@@ -146,17 +155,19 @@ class Importer:
         await asyncio.to_thread(self._resources.catalogue.record_import, record, offset)
 
 
-def _new_labels(track: TrackState, said: Statements, before: Statements) -> Iterator[Label]:
+def _new_labels(track: TrackState, said: Statements, before: Statements) -> Iterator[Label | None]:
+    """For each statement that differs from the track's label: the new label, or None if it loses."""
     key, labels = (track.id, track.generation), track.labels
     about = partial(Label, track=track.id, generation=track.generation)
     for tag, (value, source) in said.get(key, {}).items():
-        state = track.label_states[tag] if tag in labels else None
-        repeated = tag in before.get(key, {}) and before[key][tag][0] == value
-        # Between tables a yes wins, unless this is a new edition of the table that gave it.
-        outvoted = state and state.source and state.value and tag not in before.get(key, {})
-        if labels.get(tag) != value and not outvoted and not repeated:
-            replaced = (state.replaced if state.source else state.value) if state else None
-            yield about(tag=tag, value=value, source=source, replaced=replaced)
+        if tag not in labels:
+            yield about(tag=tag, value=value, source=source)
+        elif labels[tag] != value:
+            state, earlier = track.label_states[tag], before.get(key, {}).get(tag)
+            # Between tables a yes wins, unless this is a new edition of the table that gave it.
+            loses = earlier[0] == value if earlier else bool(state.source and state.value)
+            replaced = state.replaced if state.source else state.value
+            yield None if loses else about(tag=tag, value=value, source=source, replaced=replaced)
 
 
 def _restored(track: TrackState, id: str, others: Statements) -> Iterator[Label]:

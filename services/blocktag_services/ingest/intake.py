@@ -103,7 +103,7 @@ class Intake:
             if not earlier:
                 await asyncio.to_thread(self._archive.remove, name)
             raise
-        log.debug("accepted", extra={"track": upload.id})
+        log.info("accepted", extra={"track": upload.id})
         return track
 
     def _keep(self, name: str, file: BinaryIO) -> None:

@@ -121,6 +121,8 @@ class Import(BaseModel):
 
 
 class ImportResult(Import):
+    changed: int = Field(description="Labels that this request set. The rest were set already.")
+    overruled: int = Field(description="Labels that lost to a later correction or another table.")
     unmatched: int = Field(description="Rows that name no track, or several.")
     problems: list[str] = Field(description="The first of those rows, each with its cause.")
     ignored_columns: list[str]

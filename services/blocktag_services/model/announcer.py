@@ -26,7 +26,7 @@ class Announcer:
             while due := [(t, news) for t in current if (news := t.due_announcement)]:
                 offsets = await asyncio.gather(*[await self._send(*entry) for entry in due])
                 facts = [Fact(news, at) for (_, news), at in zip(due, offsets, strict=True)]
-                current = await asyncio.to_thread(self._catalogue.apply, facts)
+                current = await asyncio.to_thread(self._catalogue.apply, facts, building=True)
 
     async def _send(self, track: TrackState, news: Announcement) -> asyncio.Future[int]:
         if news.tags is None or track.accepted is None or track.scoring is None:

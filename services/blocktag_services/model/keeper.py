@@ -91,7 +91,7 @@ class Keeper:
                     for record in records
                     if record.value is None and record.key.isalnum()
                 ]
-                await asyncio.to_thread(self._catalogue.apply, facts)
+                await asyncio.to_thread(self._catalogue.apply, facts, building=True)
                 if caught_up:
                     return
 
@@ -105,7 +105,7 @@ class Keeper:
             if isinstance(message, m.Accepted | m.Failed | m.Deleted | m.Label)
         ]
         if facts:
-            tracks = await asyncio.to_thread(self._catalogue.apply, facts)
+            tracks = await asyncio.to_thread(self._catalogue.apply, facts, building=True)
             await self._purge(messages, {track.id: track.generation for track in tracks})
             await self._announcer.settle(tracks)
 

@@ -1,6 +1,7 @@
 """Applies the live model to records of features, new or stored."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from blocktag_services.model.announcer import Announcer
 from blocktag_services.retry import persistently
 from blocktag_services.workers import Workers
 
+log = logging.getLogger(__name__)
 SCORED = Counter("blocktag_scored_tracks", "Tracks that a model was applied to.", ["lane"])
 _WAITING_RECORDS = 64
 
@@ -76,11 +78,15 @@ class Tagging:
             else:
                 due.append((message, features))
         if due:
-            scored = self._catalogue.apply([Fact(scoring) for scoring in score(due, live)])
+            scored = self._catalogue.apply(
+                [Fact(scoring) for scoring in score(due, live)], building=True
+            )
             generations = {track.id: track.generation for track in scored}
             outcome.ended += [m.key for m, _ in due if m.generation < generations[m.track]]
             outcome.tracks += scored
             SCORED.labels(self._lane).inc(len(due))
+            for track in scored if self._lane == "new" else ():
+                log.info("tagged", extra={"track": track.id})
         return outcome
 
 

@@ -33,9 +33,7 @@ class Catalogue:
         """What is known of each track, even if that is nothing. Refuses during a rebuild."""
         reading = Transaction(self.store)
         reading.fetch([d.STATE, *(d.TRACK + track for track in ids)])
-        state = reading.get(d.STATE, d.CatalogueState)
-        if state is None or not state.ready:
-            raise RebuildingError
+        state = _ready_state(reading)
         tracks = [_track(reading, track) for track in ids]
         if (
             any(t.accepted is None for t in tracks)
@@ -55,12 +53,17 @@ class Catalogue:
         found = self.tracks([alias.track] if alias else [])
         return found[0] if found and found[0].accepted and ref in found[0].refs else None
 
-    def apply(self, facts: Sequence[Fact]) -> list[TrackState]:
-        """Returns each track concerned, once, as it now stands."""
+    def apply(self, facts: Sequence[Fact], *, building: bool = False) -> list[TrackState]:
+        """Returns each track concerned, once, as it now stands.
+
+        Refuses during a rebuild, when that would be only part of a track, unless `building`.
+        """
         ids = list(dict.fromkeys(fact.content.track for fact in facts))
 
         def change(transaction: Transaction) -> list[TrackState]:
-            transaction.fetch([d.TRACK + track for track in ids])
+            transaction.fetch([d.STATE, *(d.TRACK + track for track in ids)])
+            if not building:
+                _ready_state(transaction)
             for fact in facts:
                 _track(transaction, fact.content.track).apply(fact)
             return [_track(transaction, track) for track in ids]
@@ -185,6 +188,13 @@ class Catalogue:
                 state.ready, state.retagged = True, max(state.retagged, retagged)
 
         transact(self.store, change)
+
+
+def _ready_state(transaction: Transaction) -> d.CatalogueState:
+    state = transaction.get(d.STATE, d.CatalogueState)
+    if state is None or not state.ready:
+        raise RebuildingError
+    return state
 
 
 def _track(transaction: Transaction, track: str) -> TrackState:

@@ -1,0 +1,247 @@
+"""The delivery rules, with chosen services running in this process."""
+
+import asyncio
+import dataclasses
+from contextlib import aclosing, asynccontextmanager
+
+import httpx
+import msgspec
+import numpy as np
+import pytest
+
+from blocktag.features import GROUPS
+from blocktag.learning.model_file import dump_model
+from blocktag.learning.training import train
+from blocktag.learning.training_set import ArrayRows, TrainingSet
+from blocktag.messaging import codec, topics
+from blocktag.messaging.ports import Service, Subscription
+from blocktag.storage import documents
+from blocktag.storage.archive import original_name
+from blocktag.storage.catalogue import Catalogue
+from blocktag.storage.database import Database
+from blocktag.storage.sqlite_store import SqliteStore
+from blocktag.storage.track_state import TrackState
+from blocktag_services.feature import service as feature
+from blocktag_services.http_server import listen
+from blocktag_services.ingest import service as ingest
+from blocktag_services.model import service as model
+from blocktag_services.trainer import service as trainer
+from tests.api import clip, id_of
+from tests.deployments import eventually
+
+
+class Forgetful:
+    """A feature service that loses everything."""
+
+    async def handle(self, record, done):
+        done()
+
+    def revoke(self):
+        pass
+
+    @classmethod
+    def build(cls, resources):
+        lanes = (topics.CHUNKS, topics.BULK_CHUNKS)
+        return Service(
+            [Subscription(t, topics.WORKERS[t], cls()) for t in lanes], asyncio.Event().wait
+        )
+
+
+@pytest.fixture
+def serve(running):
+    @asynccontextmanager
+    async def serve(resources, *parts):
+        listener = listen("127.0.0.1", 0)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        services = [ingest.build(resources, listener), *(part.build(resources) for part in parts)]
+        async with (
+            running(resources, *services),
+            httpx.AsyncClient(base_url=url, timeout=90) as http,
+        ):
+            await until(http, "/v1/status", lambda status: status.get("model"))
+            yield http
+
+    return serve
+
+
+async def until(http, path, condition):
+    async def answer():
+        content = (await http.get(path)).json()
+        return condition(content) and content
+
+    return await eventually(answer)
+
+
+async def upload(http, content, wait=60):
+    return (await http.post("/v1/tracks", content=content, params={"wait": wait})).json()
+
+
+async def replay(bus, topic):
+    records = []
+    async with aclosing(bus.follow(topic)) as batches:
+        async for batch in batches:
+            records += batch.records
+            if batch.caught_up:
+                return records
+
+
+async def latest(bus, topic, key):
+    found = [record for record in await replay(bus, topic) if record.key == key.encode()]
+    return codec.decode(found[-1]) if found else None
+
+
+async def test_a_lost_track_is_sent_again_fails_in_the_end_and_can_be_retried(
+    installation, serve, running
+):
+    async with installation(resend_after_seconds=0.5, max_queued=1) as resources:
+        async with serve(resources, model) as http:
+            assert "feature" in (await http.get("/readyz")).json()["detail"]
+            path = f"/v1/tracks/{(await upload(http, clip(), wait=0))['id']}"
+            await until(http, "/v1/status", lambda status: status["queued"])
+            refused = await http.post("/v1/tracks", content=clip())
+            assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")
+
+            async with running(resources, Forgetful.build(resources)):
+                failed = await until(http, path, lambda track: track["status"] == "failed")
+            assert "3 attempts" in failed["error"]
+            assert (await http.get("/v1/tracks?status=failed")).json()["total"] == 1
+
+            async with running(resources, feature.build(resources)):
+                assert (await http.post("/v1/tracks/retry")).json() == {"retried": 1}
+                await until(http, path, lambda track: track["status"] == "tagged")
+
+
+async def test_outdated_features_are_never_used_but_made_again(installation, serve):
+    async with installation(starter=False) as resources, serve(resources, feature, model) as http:
+        kept, lost = [(await upload(http, clip()))["id"] for _ in range(2)]
+        resources.archive.remove(original_name(lost, 0))
+        stored = await latest(resources.bus, topics.FEATURES, kept)
+    random = np.random.default_rng(0).random((20, GROUPS["standard"].size), np.float32)
+    labels = np.resize(np.int8([1, -1]), (20, 1))
+    other = train(
+        TrainingSet(ArrayRows({"standard": random}), ("x",), labels, [""] * 20), "standard"
+    )
+    assert "standard" not in stored.groups
+
+    settings = {"starter": False, "recipe": "standard", "resend_after_seconds": 0.5}
+    async with installation(**settings) as resources, serve(resources, feature, model) as http:
+        await http.post("/v1/models", content=dump_model(other.model))
+        await until(http, f"/v1/tracks/{kept}", lambda track: "x" in track["scores"])
+        failed = await until(http, f"/v1/tracks/{lost}", lambda track: track["error"])
+        assert ("missing" in failed["error"], failed["scores"]) == (True, {})
+
+
+async def test_the_catalogue_is_rebuilt_from_the_topics(installation, serve, tmp_path):
+    kept, deleted = clip(), clip()
+    async with installation() as resources:
+        async with serve(resources, feature, model) as http:
+            for content in (kept, deleted):
+                await http.post("/v1/tracks?wait=60&ref=" + id_of(content)[:4], content=content)
+                await http.patch(f"/v1/tracks/{id_of(content)}/labels", json={"mine": True})
+            late = await latest(resources.bus, topics.FEATURES, id_of(deleted))
+            accepted = await latest(resources.bus, topics.TRACKS, id_of(deleted))
+            await http.delete(f"/v1/tracks/{id_of(deleted)}")
+            await codec.publish(resources.bus, topics.FEATURES, [late])
+            await codec.publish(resources.bus, topics.TRACKS, [accepted])
+
+            async def erased():
+                where = (topics.FEATURES, topics.TRACKS, topics.TAGS)
+                return not any([await latest(resources.bus, t, id_of(deleted)) for t in where])
+
+            await eventually(erased)
+            before = (await http.get("/v1/tracks")).json()
+            told = await resources.bus.end(topics.TAGS)
+        assert [track["labels"] for track in before["tracks"]] == [{"mine": True}]
+
+        empty = Catalogue(SqliteStore(Database(tmp_path / "empty.sqlite")))
+        async with serve(dataclasses.replace(resources, catalogue=empty), model) as http:
+            assert (await http.get("/v1/tracks")).json() == before
+        assert await resources.bus.end(topics.TAGS) == told
+        empty.store.close()
+
+
+async def test_a_lost_catalogue_answers_503_until_it_is_whole(installation, serve):
+    async with installation() as resources, serve(resources, feature, model) as http:
+        track = await upload(http, clip())
+        store, state = resources.catalogue.store, resources.catalogue.state()
+        state.incarnation = "an earlier one"
+        forgotten = msgspec.msgpack.encode(TrackState(track["id"]))
+        store.swap(
+            {},
+            {
+                documents.STATE: msgspec.msgpack.encode(state),
+                documents.TRACK + track["id"]: forgotten,
+            },
+        )
+        statuses = []
+
+        async def is_back():
+            response = await http.get(f"/v1/tracks/{track['id']}")
+            statuses.append(response.status_code)
+            return response.is_success and response.json()
+
+        assert await eventually(is_back) == track
+        assert set(statuses) <= {503, 200}
+
+
+async def test_other_programs_label_and_bad_records_become_dead_letters(installation, serve):
+    content = clip()
+    id = id_of(content)
+    async with installation() as resources, serve(resources, feature, model) as http:
+        bus = resources.bus
+        early = b'{"track": "%s", "tag": "Early", "value": true}' % id.encode()
+        await bus.send(topics.LABELS, f"{id}:Early".encode(), early)
+        await bus.send(topics.LABELS, id.encode(), early)
+        for topic in (topics.CHUNKS, topics.FEATURES, topics.TRACKS, topics.MODELS):
+            await bus.send(topic, b"key", b"garbage")
+        await upload(http, content)
+
+        async def announced():
+            told = await latest(bus, topics.TAGS, id)
+            return told and told.labels == {"early": True} and told.tags[0] == "early"
+
+        async def all_reported():
+            letters = [codec.decode(record) for record in await replay(bus, topics.DEAD_LETTERS)]
+            return len({letter.topic for letter in letters}) == 5
+
+        await eventually(announced)
+        await eventually(all_reported)
+
+
+async def test_two_trainers_promote_once_and_no_starter_means_no_trace(installation, serve):
+    settings = {"starter": False, "refit_quiet_seconds": 0.5}
+    async with (
+        installation(**settings) as resources,
+        serve(resources, feature, model, trainer, trainer) as http,
+    ):
+        tracks = [await upload(http, clip(style)) for style in ("bells", "metal") * 6]
+        assert (tracks[0]["status"], tracks[0]["scores"]) == ("tagged", {})
+        rows = "".join(
+            f"{track['id']},{'ding' if n % 2 else 'dong'}\n" for n, track in enumerate(tracks)
+        )
+        await http.post("/v1/imports", content="id,tags\n" + rows)
+        live = await until(http, "/v1/models/live", lambda live: live["tags"])
+        assert {name: tag["negatives"] for name, tag in live["tags"].items()} == {
+            "ding": 6,
+            "dong": 6,
+        }
+
+        async def both_proposed():
+            return len(await replay(resources.bus, topics.MODELS)) == 3
+
+        await eventually(both_proposed)
+        assert resources.catalogue.served().serial == 2
+
+
+async def test_a_failed_refit_is_reported_and_changes_nothing(installation, serve, monkeypatch):
+    async with (
+        installation(refit_quiet_seconds=0.1) as resources,
+        serve(resources, feature, model, trainer) as http,
+    ):
+        tracks = [await upload(http, clip(seconds=1)) for _ in range(6)]
+        monkeypatch.setenv("PYTHONHOME", "/nowhere")
+        for track in tracks[:5]:
+            await http.patch(f"/v1/tracks/{track['id']}/labels", json={"unlucky": True})
+        status = await until(http, "/v1/status", lambda s: s["training"]["state"] == "failed")
+        assert status["training"]["error"]
+        assert status["model"] == (await upload(http, clip()))["model"] == tracks[0]["model"]

@@ -1,0 +1,83 @@
+import pytest
+
+from blocktag.learning.model_file import dump_model, parse_model
+from tests import synthetic
+
+
+@pytest.fixture(scope="module")
+def styles(api):
+    return {style: api.upload_many(style, 14) for style in synthetic.STYLES}
+
+
+def learned(api, tag):
+    return api.retagged(lambda model: model["tags"].get(tag, {}).get("origin") == "learned")
+
+
+def test_a_tag_is_learned_from_yeses_alone_tuned_renamed_and_forgotten(api, styles):
+    bells = styles["bells"]
+    first = api.teach("chime", bells[:2])
+    queue = [track["id"] for track in api.read("/v1/tags/chime/review", limit=5)["tracks"]]
+    assert set(queue) & set(bells[2:]) and not set(queue) & set(bells[:2])
+
+    second = api.teach("chime", bells[2:9])
+    chime = learned(api, "chime")["tags"]["chime"]
+    assert (chime["positives"], chime["roc_auc"] > 0.75, bool(chime["groups"])) == (9, True, True)
+
+    api.ok("PATCH", "/v1/tags/chime", json={"name": "peal", "threshold": 1e-6})
+    api.retagged()
+    assert {"peal"} == {"chime", "peal"} & api.track(styles["metal"][0])["scores"].keys()
+    api.label(bells[9], {"peal": True})
+    refitted = api.retagged(lambda model: model["kind"] == "refit")
+    assert refitted["tags"]["peal"]["threshold"] == 1e-6
+
+    for table in (first, second):
+        api.ok("DELETE", f"/v1/imports/{table}")
+    api.retagged(lambda model: "peal" not in model["tags"])
+    assert api.search(tag="peal") == [bells[9]]
+
+
+def test_wrong_labels_for_one_tag_spoil_no_other(api, styles):
+    metal, others = styles["metal"], styles["ambient"] + styles["techno"]
+    api.teach("heavy", metal[:10], others[::2])
+    learned(api, "heavy")
+    mixed = [id for ids in zip(*styles.values(), strict=True) for id in ids]
+    api.teach("random", mixed[:20], mixed[20:])
+    learned(api, "random")
+    found = set(api.search(tag="heavy"))
+    assert set(metal) <= found
+    assert not found & set(others + styles["bells"])
+
+
+def test_a_model_is_exported_imported_and_kept_beside_later_tags(api, styles):
+    api.teach("pad", styles["ambient"][:8], styles["techno"][:8])
+    original = learned(api, "pad")
+    assert parse_model(api.get("/v1/models/live/file").content).id == original["id"]
+    own = parse_model(api.get("/v1/models/live/file", params={"starter": False}).content)
+    assert not any(info.starter for info in own.info.values())
+
+    foreign = dump_model(own.only(["pad"]).renamed("pad", "drone"))
+    imported = api.ok("POST", "/v1/models", content=foreign)
+    assert (imported["tags"]["drone"]["origin"], "pad" in imported["tags"]) == ("imported", False)
+    api.retagged()
+    assert set(styles["ambient"]) <= set(api.search(tag="drone"))
+
+    api.label(styles["ambient"][8], {"pad": True})
+    assert learned(api, "pad")["tags"]["drone"]["origin"] == "imported"
+    assert api.ok("POST", f"/v1/models/{original['id']}/activate")["id"] == original["id"]
+    assert api.live()["tags"] == original["tags"]
+
+
+def test_what_is_no_model_is_refused(api):
+    assert api.post("/v1/models", content=b"\x80\x04not a model").status_code == 422
+    assert api.post("/v1/models/0123/activate").status_code == 404
+
+
+def test_a_starter_tag_gives_way_to_a_better_one_and_can_be_removed(api, styles):
+    tag = max(name for name, tag in api.live()["tags"].items() if tag["origin"] == "starter")
+    by_score = sorted(styles.values(), key=lambda ids: api.track(ids[0])["scores"][tag])
+    api.teach(tag, by_score[0], by_score[-1])
+    assert "beats the starter" in learned(api, tag)["tags"][tag]["reason"]
+
+    api.ok("DELETE", f"/v1/tags/{tag}")
+    api.retagged(lambda model: model["kind"] == "refit" or tag not in model["tags"])
+    assert tag not in api.tags()
