@@ -1,4 +1,4 @@
-"""Backup and restore. A backup is a data folder of `blocktag serve`, whichever runner it is from."""
+"""Backup and restore. A backup is a data folder of `blocktag serve`, from either runner."""
 
 import asyncio
 import os
@@ -78,7 +78,7 @@ async def _fill(
     target: Archive,
     with_audio: bool,
 ) -> int:
-    """The archive is copied second, so it has all that the topics name. The data file comes last."""
+    """The archive is copied second, to hold all that the topics name; the data file is last."""
     if (folder / DATA_FILE).exists():
         raise BlocktagError(f"{folder} already holds a catalogue; choose a new folder")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -16,12 +16,16 @@ from blocktag.messaging.kafka.cluster import KafkaCluster
 from blocktag.messaging.kafka.reader import fetch_partitions_together
 
 logger = logging.getLogger(__name__)
+# Faust's classes log under the module that defines them, which for a subclass would be this one.
+_FAUST_LOGGER = logging.getLogger("faust")
 
 _SESSION_SECONDS = 10
 _COMMIT_TIMEOUT_SECONDS = 3
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    logger = _FAUST_LOGGER
+
     async def on_start(self) -> None:
         await super().on_start()
         fetch_partitions_together(self._ensure_consumer())
@@ -55,6 +59,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = _FAUST_LOGGER
     app: "GroupApp"
     _last_commit: Mapping[TP, int] = {}
 
@@ -87,6 +92,7 @@ class _ConsumeOnly(BootStrategy):
 class GroupApp(faust.App):
     """One member of a consumer group, which commits whatever `safe_positions` returns."""
 
+    logger = _FAUST_LOGGER
     BootStrategy = _ConsumeOnly
 
     def __init__(

@@ -1,0 +1,80 @@
+"""What must hold once the faults have stopped."""
+
+import asyncio
+import os
+from collections import defaultdict
+from contextlib import asynccontextmanager, suppress
+
+import psutil
+import pytest
+
+from blocktag import Tagger
+from blocktag.learning.model_file import parse_model
+from tests.deployments import eventually
+from tests.faults.workload import recording
+
+TRACKS = int(os.environ.get("BLOCKTAG_FAULT_TRACKS", "100"))
+SEED = int(os.environ.get("BLOCKTAG_FAULT_SEED", "1"))
+# Services carry audio as 16-bit samples, where the library keeps floats.
+SCORE_TOLERANCE = 0.01
+MOST_MEGABYTES = 500
+
+
+@asynccontextmanager
+async def bounded_memory(deployment):
+    peaks = defaultdict(int)
+
+    async def watch():
+        while True:
+            for name, process in list(deployment.processes.items()):
+                with suppress(psutil.Error):
+                    if pid := process.pid:
+                        peaks[name] = max(peaks[name], psutil.Process(pid).memory_info().rss >> 20)
+            await asyncio.sleep(0.5)
+
+    watching = asyncio.create_task(watch())
+    try:
+        yield
+    finally:
+        watching.cancel()
+    print("peak megabytes:", dict(peaks))
+    assert max(peaks.values()) < MOST_MEGABYTES
+
+
+async def assert_nothing_was_lost(deployment, workload):
+    tracks, model = await eventually(lambda: _settled_catalogue(deployment, workload.client), 400)
+    assert tracks.keys() == workload.numbers.keys()
+    assert "opens with bells" in model.tags
+    tagger, worst = Tagger(model), 0
+    for track, number in workload.numbers.items():
+        found, undisturbed = tracks[track], tagger.tag(recording(number)).scores
+        assert (found["status"], found["error"]) == ("tagged", None)
+        assert found["labels"] == workload.labels.get(track, {})
+        assert found["scores"] == pytest.approx(undisturbed, abs=SCORE_TOLERANCE)
+        worst = max(worst, *(abs(found["scores"][tag] - undisturbed[tag]) for tag in undisturbed))
+    for track in workload.deleted:
+        assert (await workload.insist("GET", f"/v1/tracks/{track}")).status_code == 404
+    _assert_no_tracebacks(deployment)
+    print(f"{len(tracks)} tagged, {len(workload.deleted)} deleted, scores within {worst:.5f}")
+
+
+async def _settled_catalogue(deployment, client):
+    """Every track and the live model, or None while there is work to do."""
+    deployment.assert_alive()
+    status = (await client.get("/v1/status")).json()
+    if status.get("queued") != 0 or status["retagging"] or status["training"]["state"] == "fitting":
+        return None
+    tracks = {}
+    for offset in range(0, status["tagged"] + status["failed"], 500):
+        page = await client.get("/v1/tracks", params={"offset": offset, "limit": 500})
+        tracks |= {track["id"]: track for track in page.json()["tracks"]}
+    model = parse_model((await client.get("/v1/models/live/file")).content)
+    models = {track["model"] for track in tracks.values() if track["status"] == "tagged"}
+    learned = "opens with bells" in model.tags
+    return (tracks, model) if learned and models == {model.id} else None
+
+
+def _assert_no_tracebacks(deployment):
+    for log in deployment.folder.glob("*.log"):
+        lines = [line for line in log.read_text().splitlines() if "Traceback" in line]
+        assert not lines, f"{log.name}: {lines[0]}"
