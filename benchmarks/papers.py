@@ -82,9 +82,7 @@ def compression_and_feature_sets(data, folds, min_positives):
         [[name, *stages(result, *names)] for name, result in sets.items()],
     )
     error = sets["standard"]["stages"][1]["paper_rule"]["spread"]["f_score"]
-    print(
-        f"\nThe standard set's F-score S2 varies by {error:.3f} (standard deviation) over the folds."
-    )
+    print(f"\nThe standard set's F-score S2 has a deviation of {error:.3f} over the folds.")
 
 
 def selection(data, folds, count):

@@ -50,6 +50,8 @@ def role_of(name: str) -> Role | None:
     plain = plain_name(name)
     if plain in _ROLES:
         return _ROLES[plain][0]
+    if plain.endswith(("path", "filename")):
+        return Role.PATH
     role, _ = _ROLES.get(plain.rstrip("0123456789"), (None, 0))
     return role if role in (Role.TAGS, Role.KIND) else None
 
@@ -57,7 +59,7 @@ def role_of(name: str) -> Role | None:
 def columns_of(header: list[str], role: Role) -> list[int]:
     """The columns that have this role, the most telling name first."""
     found = [index for index, name in enumerate(header) if role_of(name) is role]
-    return sorted(found, key=lambda index: _ROLES.get(plain_name(header[index]), (role, 0))[1])
+    return sorted(found, key=lambda index: _ROLES.get(plain_name(header[index]), (role, 99))[1])
 
 
 def names_tracks(header: list[str]) -> bool:

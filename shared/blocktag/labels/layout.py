@@ -50,14 +50,15 @@ def find_layout(grid: Grid) -> Layout:
     yes_no = [column for column in doubtful if _is_flag(grid, column, strict=False)]
     lists = [c for c in by_role[Role.TAGS] if c not in yes_no]
     named = bool(lists)
-    lists = lists or [c for c in by_role[Role.KIND] if c not in yes_no]
-    values = [c for c in by_role[Role.KIND] if named and plain_name(grid.header[c]) == "label"]
-    values = [c for c in values if _is_flag(grid, c)] + by_role[Role.ANSWER] + by_role[Role.COUNT]
-    if values and len(lists) == 1 and not plain_name(grid.header[lists[0]]).endswith("s"):
-        counted = values[0] in by_role[Role.COUNT] or any(
-            is_count(cell) and answer_in(cell) is None for cell in _distinct(grid, values[0])
+    kinds = [c for c in by_role[Role.KIND] if c not in yes_no]
+    # Beside a genre, a column called label holds the record label.
+    lists = lists or [c for c in kinds if plain_name(grid.header[c]) != "label"] or kinds
+    value = _value_column(grid, lists[0]) if len(lists) == 1 else None
+    if value is not None:
+        counted = value in by_role[Role.COUNT] or any(
+            is_count(cell) and answer_in(cell) is None for cell in _distinct(grid, value)
         )
-        return Layout(single, lists, values[0], [], counted, True)
+        return Layout(single, lists, value, [], counted, True)
 
     free = [
         column
@@ -73,6 +74,24 @@ def find_layout(grid: Grid) -> Layout:
     if {"0", "-1"} <= marks:
         raise LabelError("both 0 and -1 occur; write no as 0 and leave an unknown cell empty")
     return Layout(single, lists, None, flags, True, any(answer_in(m) is False for m in marks))
+
+
+def _value_column(grid: Grid, tags: int) -> int | None:
+    """The column that says whether the row's tag applies. To overlook it would turn no into yes."""
+    names = [plain_name(name) for name in grid.header]
+    labels = [c for c, name in enumerate(names) if name == "label" and c != tags]
+    answers = [c for c in labels if _is_flag(grid, c)] + columns_of(grid.header, Role.ANSWER)
+    if names[tags].endswith("s"):
+        return next((c for c in answers if _is_flag(grid, c, strict=False)), None)
+    if found := answers + columns_of(grid.header, Role.COUNT):
+        return found[0]
+    for column, name in enumerate(grid.header if names[tags] == "tag" else []):
+        if role_of(name) is None and name and _is_flag(grid, column, strict=False):
+            raise LabelError(
+                f"the column {name[:40]!r} holds yes and no; "
+                "call it label if it says whether the tag applies, or else remove it"
+            )
+    return None
 
 
 def _distinct(grid: Grid, column: int) -> Counter[str]:

@@ -130,7 +130,7 @@ class _Reader:
             value = self._layout.value
             if isinstance(cell, list):
                 tags = tuple(self._tag_of(tag) for tag in cell if tag)
-            elif value is None:
+            elif value is None or self._grid.header[column].lower().endswith("s"):
                 tags = self._split(cell)
             else:
                 tags = (self._tag_of(cell),) if cell else ()
@@ -146,7 +146,7 @@ class _Reader:
             if not is_blank(text) and text.lower() != "unknown":
                 raise LabelError(f"{text[:40]!r} for {tag!r} is not yes, no or a count")
         elif text.lower() == IMPLIED_NO:
-            row.implied = row.implied if tag in row.implied else (*row.implied, tag)
+            row.implied.add(tag)
         elif (answer or not self._layout.implies_no) and (
             row.labels.setdefault(tag, answer) != answer
         ):

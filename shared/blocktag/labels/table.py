@@ -36,7 +36,7 @@ class LabelRow:
     fold: str = ""
     labels: dict[str, bool] = field(default_factory=dict)
     """Explicit yeses and noes."""
-    implied: tuple[str, ...] = ()
+    implied: set[str] = field(default_factory=set)
     """Noes that an export lists as merely implied."""
     unknown: tuple[str, ...] = ()
     """Tags left open, although the table implies noes."""

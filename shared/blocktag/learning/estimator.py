@@ -67,14 +67,16 @@ class TagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         batch, truth = self._batch(X), np.asarray(y)
         self.multilabel_ = truth.ndim == 2
         if self.multilabel_:
-            self.classes_, truth = np.arange(truth.shape[1]), truth.astype(float)
+            # A pair for each tag, or scikit-learn takes two tags for two classes.
+            self.classes_, truth = np.tile([0, 1], (truth.shape[1], 1)), truth.astype(float)
             if not np.isin(truth[~np.isnan(truth)], (0, 1)).all():
                 raise ValueError("a matrix of labels holds 1, 0, and NaN for unknown")
         else:
             check_classification_targets(truth)
             self.classes_ = np.unique(truth)
             truth = truth[:, None] == self.classes_
-        names = self.classes_ if self.tag_names is None else self.tag_names
+        unnamed = range(len(self.classes_)) if self.multilabel_ else self.classes_
+        names = unnamed if self.tag_names is None else self.tag_names
         self.tags_ = tuple(normalise_tag(str(name)) for name in names)
         if not len(set(self.tags_)) == len(self.tags_) == len(self.classes_):
             raise LabelError(f"expected {len(self.classes_)} different tag names")

@@ -115,7 +115,7 @@ def _descend(
         if max(worst, abs(shift)) <= tolerance and active == count:
             break
         slack = max(worst, abs(shift))
-        # The waiting tracks come back when the rest are done, or the bias has moved on without them.
+        # Waiting tracks return when the rest are done, or the bias has moved on without them.
         if worst <= tolerance or abs(drift) > 0.5:
             active, slack, drift = count, 1e30, 0.0
     if np.all(shares[rows] > 1 - tolerance):

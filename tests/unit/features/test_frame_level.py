@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cosine
 
 from blocktag.features import GROUPS, Analyzer, linear_prediction, mfcc, spectral_shape
-from blocktag.features.groups import FRAME_LEVEL
 
 RATE = 22_050
+FRAME_LEVEL = ("lpc", "lsp", "mfcc", "centroid", "flux", "flatness", "crest", "rolloff", "zcr")
 NAMES = ("standard", *FRAME_LEVEL)
 TIME = np.arange(3 * RATE) / RATE
 NOISE = np.random.default_rng(0).normal(0, 0.05, len(TIME))

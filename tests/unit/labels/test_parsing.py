@@ -27,6 +27,7 @@ FORMS = {
     "joined": "path,tags\na.mp3,rock|hard bop\npath,tags\nb.mp3,rock\nc.mp3,café",
     "numbered": "tag 1,tag 2,file\nrock,hard bop,a.mp3\nrock,,b.mp3\nN/A,café,c.mp3",
     "kinds": "path,genre,style,year\na.mp3,rock,hard bop,1999\nb.mp3,rock,,2001\nc.mp3,,café,1",
+    "record label": "source path,genre,label\na.mp3,rock;hard bop,EMI\nb.mp3,rock,\nc.mp3,café,",
     "pairs": "track\ttag\na.mp3\trock\na.mp3\thard bop\nb.mp3\trock\nc.mp3\tcafé",
     "bare pairs": "a.mp3\trock\na.mp3\thard bop\nb.mp3\trock\nc.mp3\tcafé",
     "bare lists": "a.mp3,rock;hard bop\nb.mp3,rock\nc.mp3,café",
@@ -96,6 +97,8 @@ def test_an_empty_cell_beside_zeros_is_unknown():
     "text",
     [
         "id,name,ref,tag,label\n1,a.mp3,r,rock,yes\n1,a.mp3,r,pop,no\n2,a.mp3,,jazz,yes",
+        "path,tags,value\na.mp3,rock;rock,1\na.mp3,pop,0\nb.mp3,jazz,1",
+        "path,genre,label\na.mp3,rock,yes\na.mp3,pop,no\nb.mp3,jazz,yes",
         '{"id":"1","name":"a.mp3","tags":["jazz"],"labels":{"rock":true,"pop":false}}\n'
         '{"id":"2","name":"a.mp3","tags":[],"labels":{"jazz":true,"pop":null}}',
     ],
@@ -129,6 +132,7 @@ def test_an_exported_implied_no_stays_implied():
         (b"path,tags\na.mp3,rock\n,pop", "row 3: there are tags but no track"),
         (b"path,rock\na.mp3,1\nb.mp3,0\nc.mp3,maybe", "row 4: 'maybe' under 'rock'"),
         (b"path,rock\na.mp3,1\nb.mp3,0\nc.mp3,-1", "both 0 and -1"),
+        (b"path,tag,correct\na.mp3,rock,no", "'correct' holds yes and no"),
         (b"path,tag,score\na.mp3,rock,0.3", "row 2: '0.3' for 'rock' is not yes"),
         (b"path,tag,value\na.mp3,rock,yes\na.mp3,Rock,no", "row 3: .*both yes and no"),
         (b"path,tags,fold\na.mp3,rock,1\na.mp3,pop,2", "row 3: .*two folds"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
@@ -40,10 +40,11 @@ def test_a_pipeline_goes_from_audio_to_classes_and_yields_an_ordinary_model():
     assert Tagger(pipeline[-1].model_).tag(songs[12]).tags == ["techno"]
 
 
-@pytest.mark.parametrize("labels", [Y, Y[:, 0]], ids=["tags", "binary"])
+@pytest.mark.parametrize("labels", [Y, Y[:, :2], Y[:, 0]], ids=["tags", "two tags", "binary"])
 def test_it_works_with_model_selection(labels):
     classifier = TagClassifier("standard")
     assert cross_val_score(classifier, X, labels, scoring="roc_auc", cv=3).min() > 0.95
+    assert len(cross_val_predict(classifier, X, labels, method="predict_proba", cv=2)) == len(X)
     search = GridSearchCV(classifier, {"min_positives": [2, 5]}, scoring="f1_macro", cv=2)
     assert search.fit(X, labels).best_score_ > 0.9
 
