@@ -47,7 +47,6 @@ GROUPS: dict[str, FeatureGroup] = {
     "groove": rhythm.GROOVE,
 }
 PATTERNS = ("sp", "dsp", "vdsp", "lfp", "cp", "scp")
-FRAME_LEVEL = ("lpc", "lsp", "mfcc", "centroid", "flux", "flatness", "crest", "rolloff", "zcr")
 DEFAULT_GROUPS = (
     *("sp", "lfp", "timbre", "modulation"),
     *("glides", "intonation", "melody", "figuration"),

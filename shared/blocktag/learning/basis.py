@@ -52,7 +52,9 @@ class Kernel(msgspec.Struct, frozen=True, eq=False):
         require(self.landmarks.ndim == 2 and self.bandwidth > 1e-9, "a kernel is unusable")
 
     def likeness(self, points: Floats, others: Floats | None = None) -> Floats:
-        values = distances(points, self.landmarks if others is None else others)
+        # Without a least distance, the root would magnify rounding errors where two points meet.
+        others = self.landmarks if others is None else others
+        values = distances(points, others, least=0.05 * self.bandwidth)
         values *= np.float32(-1 / self.bandwidth)
         return np.exp(values, out=values)
 
@@ -89,10 +91,8 @@ def kernel_points(projection: Projection, batch: Features) -> Floats:
     return evened
 
 
-def distances(points: Floats, others: Floats) -> Floats:
+def distances(points: Floats, others: Floats, least: float = 0) -> Floats:
     squares: Floats = (-2 * points) @ others.T
-    own = np.vecdot(points, points)[:, None]
-    # A little extra keeps rounding errors from showing under the root, where two points meet.
-    squares += own * np.float32(1.001)
+    squares += np.vecdot(points, points)[:, None] + np.float32(least**2)
     squares += np.vecdot(others, others)
     return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

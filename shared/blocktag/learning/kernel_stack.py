@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from blocktag.arrays import Floats, Indices
 from blocktag.learning.basis import KernelMap, kernel_points
-from blocktag.learning.calibration import describe_tag, fit_sigmoid
+from blocktag.learning.calibration import choose_threshold, describe_tag, fit_sigmoid
 from blocktag.learning.cohorts import borrow_noes
 from blocktag.learning.kernel_stages import (
     Labelled,
@@ -21,10 +21,14 @@ from blocktag.learning.kernel_stages import (
 from blocktag.learning.landmarks import MAX_LANDMARKS, LandmarkSpace, fit_kernel_map
 from blocktag.learning.least_squares import FEW_TRACKS
 from blocktag.learning.model import Layer, Model, Section, sigmoid
+from blocktag.learning.model_file import half_precision
+from blocktag.learning.non_music import non_music
 from blocktag.learning.training_set import NO, UNKNOWN, YES, Fit, TrainingSet
 
 _SAMPLE_TRACKS = 2_000
 _BATCH_TRACKS = 2_048
+_NOES_TO_JUDGE_BY = 5
+_NON_MUSIC_FROM = 100  # Fewer tracks would be outweighed by the noise.
 
 
 def fit_kernel_stack(training_set: TrainingSet, groups: Sequence[str], recipe: str) -> Fit:
@@ -35,30 +39,40 @@ def fit_kernel_stack(training_set: TrainingSet, groups: Sequence[str], recipe: s
     used = order[: (labels != UNKNOWN).any(axis=1).sum()]
     sample = training_set.features.take(order[:_SAMPLE_TRACKS])
     basis = tuple(fit_kernel_map(group, sample, min(len(used), MAX_LANDMARKS)) for group in groups)
-    spaces, points = (
-        [LandmarkSpace(part.kernel) for part in basis],
-        _project(training_set, used, basis),
-    )
-
+    points = _project(training_set, used, basis)
     tracks = Labelled(labels[used], training_set.artist_numbers()[used])
-    tracks = vet_borrowed_noes(spaces, points, tracks, borrowed[used])
+    tracks = vet_borrowed_noes(
+        [LandmarkSpace(x.kernel) for x in basis], points, tracks, borrowed[used]
+    )
+    if len(used) >= _NON_MUSIC_FROM:
+        basis, points, tracks = _with_non_music(basis, points, tracks)
+    music = slice(-len(used), None)
+
+    spaces = [LandmarkSpace(part.kernel) for part in basis]
     first, kept = first_stage(spaces, points, tracks)
     second = second_stage(first, tracks)
 
     def calibrated(stage: Stage, *before: Layer) -> tuple[Model, Floats]:
         lines, tags = [], []
         for column, name in enumerate(training_set.tags):
-            known = tracks.labels[:, column] != UNKNOWN
-            scores, truth = stage.scores[known, column], tracks.labels[known, column] == YES
+            own = tracks.labels[music, column]
+            scores, truth = stage.scores[music, column][own != UNKNOWN], own[own != UNKNOWN] == YES
             slope, offset = fit_sigmoid(scores, truth)
+            chances = sigmoid(slope * stage.scores[music, column] + offset)
+            # Vetting flatters the model, so its quality is measured on the noes from before it.
+            given = training_set.labels[used, column]
+            noes = int((given == NO).sum())
+            judged = given if noes >= _NOES_TO_JUDGE_BY else labels[used, column]
             selected = np.compress(kept[:, column], groups).tolist()
-            info = describe_tag(name, sigmoid(slope * scores + offset), truth, selected)
-            tags.append(replace(info, negatives=int((training_set.labels[:, column] == NO).sum())))
+            known = judged != UNKNOWN
+            info = describe_tag(name, chances[known], judged[known] == YES, selected)
+            threshold = choose_threshold(chances[own != UNKNOWN])
+            tags.append(replace(info, negatives=noes, threshold=threshold))
             lines.append((slope, offset))
         slopes, offsets = np.array(lines, np.float32).T.copy()
         last = Layer(stage.layer.weights * slopes, offsets, stage.layer.kernel)
         section = Section(recipe, basis, (*before, last), tuple(tags))
-        return Model((section,)), sigmoid(stage.scores * slopes + offsets)
+        return Model((section,)), sigmoid(stage.scores[music] * slopes + offsets)
 
     model, probabilities = calibrated(second, first.layer)
     held_out = np.full(labels.shape, np.nan, np.float32)
@@ -88,3 +102,23 @@ def _project(training_set: TrainingSet, rows: Indices, basis: Sequence[KernelMap
         for part, target in zip(basis, points, strict=True):
             target[places] = kernel_points(part.projection, batch)
     return points
+
+
+def _with_non_music(
+    basis: Sequence[KernelMap], points: Sequence[Floats], tracks: Labelled
+) -> tuple[tuple[KernelMap, ...], list[Floats], Labelled]:
+    """Put noise and tones in front of the tracks and of the landmarks."""
+    batch = non_music(tuple(part.projection.group for part in basis))
+    added = [half_precision(kernel_points(part.projection, batch)) for part in basis]
+    count = len(added[0])
+    noes = np.full((count, tracks.labels.shape[1]), NO, np.int8)
+    return (
+        tuple(
+            replace(
+                part, kernel=replace(part.kernel, landmarks=np.vstack([new, part.kernel.landmarks]))
+            )
+            for part, new in zip(basis, added, strict=True)
+        ),
+        [np.vstack(both) for both in zip(added, points, strict=True)],
+        Labelled(np.vstack([noes, tracks.labels]), np.r_[np.arange(count), tracks.artists + count]),
+    )

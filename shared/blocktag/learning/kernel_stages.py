@@ -19,9 +19,9 @@ from blocktag.learning.training_set import UNKNOWN, YES
 _RIDGE = 0.4  # For each group.
 _STACK_RIDGE = 5.0
 _STACK_SHARE = 0.7
-_STACK_HALF = 4
-_VETTING_ROUNDS = 3
-_VQ = 0.5
+_STACK_HALF = 2  # With so many other tags, the second stage has half of its share.
+_STIFF_RIDGE = 30.0  # Too stiff to learn each hidden yes as the no that it is given as.
+_WELL_APART = 4.0  # Standard deviations of the yeses.
 _BATCH_TRACKS = 2_048
 
 
@@ -60,21 +60,26 @@ class Stage:
 def vet_borrowed_noes(
     spaces: Sequence[LandmarkSpace], points: Sequence[Floats], tracks: Labelled, borrowed: Mask
 ) -> Labelled:
-    """Give back the borrowed noes that score above a typical yes: they probably are yeses."""
-    labels = tracks.labels.copy()
+    """Give back the borrowed noes that probably are yeses.
+
+    Those are the ones that score above a typical yes and, if the yeses stand well apart from the
+    rest, all on their side of the gap.
+    """
+    labels, everything = tracks.labels.copy(), np.ones((len(spaces), 1), bool)
     for tag in np.flatnonzero(borrowed.any(axis=0)):
-        column = labels[:, tag]
-        for _ in range(_VETTING_ROUNDS):
-            alone = Labelled(column[:, None], tracks.artists)
-            rows = np.flatnonzero(alone.cohorts[0].tracks)
-            solver = make_solver(alone.problem(alone.cohorts[0], spaces, points, _RIDGE))
-            scores = solver.held_out(np.ones((len(spaces), 1), bool))[:, 0]
-            yes = column[rows] == YES
-            cut = max(np.quantile(scores[yes], _VQ), np.median(scores[~yes]))
-            suspects = rows[borrowed[rows, tag] & (scores > cut)]
-            if not len(suspects):
-                break
-            column[suspects] = UNKNOWN
+        alone = Labelled(tracks.labels[:, tag, None], tracks.artists)
+        cohort = alone.cohorts[0]
+        rows = np.flatnonzero(cohort.tracks)
+        yes = labels[rows, tag] == YES
+        usual, stiff = (
+            make_solver(alone.problem(cohort, spaces, points, ridge)).held_out(everything)[:, 0]
+            for ridge in (_RIDGE, _STIFF_RIDGE)
+        )
+        suspect = usual > max(np.median(usual[yes]), np.median(usual[~yes]))
+        gap = np.median(stiff[yes]) - np.median(stiff[~yes])
+        if gap > _WELL_APART * stiff[yes].std():
+            suspect = stiff > np.median(stiff[yes]) - gap / 2
+        labels[rows[suspect & borrowed[rows, tag]], tag] = UNKNOWN
     return Labelled(labels, tracks.artists)
 
 

@@ -35,7 +35,9 @@ def fit_kernel_map(group: str, sample: Features, landmarks: int) -> KernelMap:
 def fit_kernel(points: Floats, landmarks: int) -> Kernel:
     """The first points become the landmarks, and the median distance the bandwidth."""
     chosen = half_precision(points[:landmarks])
-    return Kernel(chosen, max(float(np.median(distances(chosen[:300], chosen))), 1e-3))
+    median = float(np.median(distances(chosen[:300], chosen)))
+    # The median is zero where most tracks are copies of one.
+    return Kernel(chosen, max(median, 0.05 * float(np.abs(chosen).max()), 1e-3))
 
 
 class LandmarkSpace:
@@ -72,6 +74,7 @@ class LandmarkSpace:
         return factor, lower
 
     def _among(self, landmarks: Floats) -> Floats:
-        likeness = self.kernel.likeness(landmarks, landmarks)
+        exact: np.ndarray = landmarks.astype(np.float64)
+        likeness = self.kernel.likeness(exact, exact)
         likeness[np.diag_indices_from(likeness)] += _JITTER
         return likeness
