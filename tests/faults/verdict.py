@@ -5,18 +5,20 @@ import os
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 
+import numpy as np
 import psutil
 import pytest
 
-from blocktag import Tagger
+from blocktag.audio import CHUNK_SAMPLES, open_audio
+from blocktag.features import Analyzer
 from blocktag.learning.model_file import parse_model
+from blocktag.messaging.payloads import pack_samples
 from tests.deployments import eventually
 from tests.faults.workload import recording
 
 TRACKS = int(os.environ.get("BLOCKTAG_FAULT_TRACKS", "100"))
 SEED = int(os.environ.get("BLOCKTAG_FAULT_SEED", "1"))
-# Services carry audio as 16-bit samples, where the library keeps floats.
-SCORE_TOLERANCE = 0.01
+SCORE_TOLERANCE = 0.001
 MOST_MEGABYTES = 500
 
 
@@ -43,19 +45,30 @@ async def bounded_memory(deployment):
 
 async def assert_nothing_was_lost(deployment, workload):
     tracks, model = await eventually(lambda: _settled_catalogue(deployment, workload.client), 400)
-    assert tracks.keys() == workload.numbers.keys()
+    assert tracks.keys() == workload.numbers.keys(), tracks.keys() ^ workload.numbers.keys()
     assert "opens with bells" in model.tags
-    tagger, worst = Tagger(model), 0
+    worst = 0
     for track, number in workload.numbers.items():
-        found, undisturbed = tracks[track], tagger.tag(recording(number)).scores
-        assert (found["status"], found["error"]) == ("tagged", None)
-        assert found["labels"] == workload.labels.get(track, {})
-        assert found["scores"] == pytest.approx(undisturbed, abs=SCORE_TOLERANCE)
+        found, undisturbed = tracks[track], _undisturbed_scores(model, number)
+        assert (found["status"], found["error"]) == ("tagged", None), found
+        assert found["labels"] == workload.labels.get(track, {}), found
+        assert found["scores"] == pytest.approx(undisturbed, abs=SCORE_TOLERANCE), found
         worst = max(worst, *(abs(found["scores"][tag] - undisturbed[tag]) for tag in undisturbed))
     for track in workload.deleted:
         assert (await workload.insist("GET", f"/v1/tracks/{track}")).status_code == 404
     _assert_no_tracebacks(deployment)
     print(f"{len(tracks)} tagged, {len(workload.deleted)} deleted, scores within {worst:.5f}")
+
+
+def _undisturbed_scores(model, number):
+    """The library's, on the samples as the services carry them: 16-bit chunks."""
+    with open_audio(recording(number)) as audio:
+        samples = np.concatenate(list(audio))
+    analyzer = Analyzer(model.groups)
+    for start in range(0, len(samples), CHUNK_SAMPLES):
+        scale, pcm = pack_samples(samples[start : start + CHUNK_SAMPLES])
+        analyzer.feed(np.frombuffer(pcm, "<i2") * np.float32(scale))
+    return model.predict(analyzer.finish()).scores
 
 
 async def _settled_catalogue(deployment, client):
