@@ -128,7 +128,7 @@ def _show_the_loop(service: "Connection", folder: Path) -> None:
     _step(f"3. Tracks without a label that `blocktag search {TAG}` now finds:")
     found = service.get("/v1/tracks", tag=TAG, limit=1000)["tracks"]
     found = [track for track in found if track["id"] in unlabelled]
-    print_tracks([track | {"tags": track["tags"][:3]} for track in found], [TAG], Listing.TABLE)
+    print_tracks(found, [TAG], Listing.TABLE)
     right = sum(unlabelled[track["id"]] == STYLE for track in found)
     hidden = list(unlabelled.values()).count(STYLE)
     say(f"Found {right} of the {hidden} other {STYLE} tracks, and {len(found) - right} wrongly.")

@@ -20,6 +20,8 @@ from blocktag_services.cli.remote import (
     say,
 )
 
+_TAGS_SHOWN = 3
+
 
 def command(
     tags: Annotated[
@@ -91,4 +93,7 @@ def print_tracks(tracks: list[dict[str, Any]], tags: list[str], format_: Listing
 def _about(track: dict[str, Any]) -> str:
     if track["status"] == "failed":
         return f"failed: {track['error']}"
-    return "(queued)" if track["status"] == "queued" else ", ".join(track["tags"])
+    if track["status"] == "queued":
+        return "(queued)"
+    more = len(track["tags"]) - _TAGS_SHOWN
+    return ", ".join(track["tags"][:_TAGS_SHOWN]) + (f" +{more}" if more > 0 else "")

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from blocktag.labels import LabelRow, LabelTable, Matches, match_rows
@@ -10,16 +10,18 @@ from blocktag.labels.cells import IMPLIED_NO
 
 
 def match_files(
-    table: LabelTable, folder: Path, files: Iterable[Path], ids: Mapping[Path, str]
+    table: LabelTable, folder: Path, files: Mapping[Path, str], ids: Mapping[Path, str]
 ) -> Matches[Path]:
-    """Match rows to `files`: by id, by the path from the table's `folder`, or else by name."""
+    """Match rows to the named `files`: by id, by the path from the table's `folder`, or by name."""
     given = {file.resolve(): file for file in files}
     certain = {
         row.path: given.get(file := (folder / row.path).resolve(), file)
         for row in table.rows
         if os.path.isfile(folder / row.path)  # noqa: PTH113 (never raises)
     }
-    names = ((file.absolute().as_posix(), file) for file in given.values())
+    names = [
+        (name, file) for file in given.values() for name in (files[file], str(file.absolute()))
+    ]
     matches = match_rows(table, names, {ids[file]: file for file in ids}, certain=certain)
     wanted = set(given.values())
     outside = [row for row, file in matches.found if file not in wanted]

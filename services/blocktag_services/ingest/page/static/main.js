@@ -42,8 +42,10 @@ on("locked", () => {
 });
 
 // An action that fails says why here, so that no button needs a handler of its own.
-addEventListener("unhandledrejection", ({ reason }) => {
-  if (reason?.name !== "AbortError" && reason?.status !== 401) toast(reason.message, "error");
+addEventListener("unhandledrejection", (event) => {
+  const { name, status, message } = event.reason;
+  if (name === "AbortError" || status !== undefined) event.preventDefault();
+  if (name !== "AbortError" && status !== 401) toast(message, "error");
 });
 
 showActivity();

@@ -38,12 +38,14 @@ export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-/** Wrap a request so that a newer call aborts the older, whose answer could otherwise win. */
+/** Wrap a request so that a newer call aborts the older, and answers for it too. */
 export function latest(request, signal) {
-  let previous;
+  let [previous, newest] = [null, null];
   return (...values) => {
     previous?.abort();
     previous = new AbortController();
-    return request(AbortSignal.any([signal, previous.signal]), ...values);
+    const answer = request(AbortSignal.any([signal, previous.signal]), ...values)
+      .catch((error) => (answer === newest ? Promise.reject(error) : newest));
+    return (newest = answer);
   };
 }

@@ -6,7 +6,6 @@ import { figure, moment } from "../core/format.js";
 import { meter } from "./chips.js";
 
 export const MEANING = "ROC-AUC: how often a yes scores above a no, on tracks that were not learned from. 0.50 is chance, and 1.00 is perfect.";
-export const ORIGINS = { learned: "Learned from your labels", imported: "From an imported model", starter: "Built in" };
 
 const [WIDTH, HEIGHT, LEFT, MARGIN] = [280, 96, 28, 8];
 

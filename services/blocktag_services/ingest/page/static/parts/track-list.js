@@ -61,5 +61,5 @@ function outcome(track, question, chipLimit) {
   if (!chipLimit) return h("div.chips");
   // The tag in question leads, so that a long list of others never hides it.
   const tags = track.tags.toSorted((one, other) => (other === question) - (one === question));
-  return chips({ ...track, tags }, chipLimit);
+  return chips({ ...track, tags }, question ? chipLimit - 1 : chipLimit);
 }

@@ -16,7 +16,7 @@ export function trackTags(id) {
   };
   const element = h("section.card",
     h("h2", "Tags"),
-    h("p.quiet", "Confirm or reject a tag, and blocktag learns from it."),
+    h("p.quiet", "A tag holds once its bar passes the notch. Confirm or reject it, and blocktag learns."),
     list, more,
     form("form.inline", addTag,
       h("input", { name: "tag", list: "known-tags", required: true, maxlength: 100, autocomplete: "off", autocapitalize: "none", placeholder: "Add a tag, new or known", "aria-label": "Add a tag" }),

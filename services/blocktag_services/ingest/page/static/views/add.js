@@ -64,10 +64,12 @@ function shownItems() {
 }
 
 function row({ file, name, state, share, held, track, error }) {
+  const working = (text) => h("span.quiet.working", text);
+  const sending = () => (share < 1 ? [meter(share), h("span.quiet", percent(share))] : working("Reading…"));
   const outcomes = {
     waiting: () => h("span.quiet", "Waiting"),
-    sending: () => (held ? h("span.quiet.working", "Waiting for the service…") : [meter(share), h("span.quiet", percent(share))]),
-    queued: () => h("span.quiet.working", "Listening…"),
+    sending: () => (held ? working("Waiting for the service…") : sending()),
+    queued: () => working("Listening…"),
     failed: () => h("span.fault", error),
   };
   const parts = name.split("/");

@@ -87,12 +87,11 @@ function tagTables(model, earlier) {
   const tags = Object.entries(model.tags).map(([name, tag]) => ({ name, ...tag, before: earlier && entry(earlier.tags, name) }));
   const [own, builtIn] = [false, true].map((wanted) => tags.filter(({ origin }) => (origin === "starter") === wanted));
   const columns = [
-    { title: "Tag", cell: ({ name, origin, reason }) => [h("a", { href: link("teach", { tag: name }) }, tagName(name)), origin !== "starter" && h("p.quiet.small", sentence(reason))] },
+    { title: "Tag, and its feature groups", cell: description },
     { title: "Quality", about: MEANING, cell: (tag) => [quality(tag.roc_auc), trend(tag)] },
     { title: "PR-AUC", about: "How pure the top of the ranking is.", numeric: true, minor: true, cell: ({ pr_auc }) => figure(pr_auc) },
     { title: "Yeses", about: "The examples that it was learned from.", numeric: true, minor: true, cell: ({ positives }) => number(positives) },
     { title: "Threshold", numeric: true, minor: true, cell: ({ threshold }) => percent(threshold) },
-    { title: "Feature groups", cell: ({ groups }) => groupList(groups) },
   ];
   return [
     own.length > 0 && table(columns, own),
@@ -101,9 +100,12 @@ function tagTables(model, earlier) {
   ];
 }
 
-function groupList(groups) {
-  const names = h("span.groups", groups.map((group) => h("abbr", { title: GROUPS.get(group) }, group)));
-  return groups.length > 6 ? h("details", h("summary", count(groups.length, "group")), names) : names;
+function description({ name, origin, reason, groups }) {
+  return [
+    h("a", { href: link("teach", { tag: name }) }, tagName(name)),
+    origin !== "starter" && h("p.quiet.small", sentence(reason)),
+    h("p.groups", groups.map((group) => h("abbr", { title: GROUPS.get(group) }, group))),
+  ];
 }
 
 function trend({ roc_auc, before }) {

@@ -2,13 +2,13 @@
 
 import { get } from "../core/api.js";
 import { form, h, redraw, redrawOnChange } from "../core/dom.js";
-import { count, figure, number, sentence } from "../core/format.js";
+import { count, figure, number } from "../core/format.js";
 import { live } from "../core/live.js";
 import { link, setTitle } from "../core/router.js";
 import { latest, on, paced } from "../core/signals.js";
 import { meter, tagName } from "../parts/chips.js";
 import { icon } from "../parts/icons.js";
-import { MEANING, ORIGINS, course, courseChart } from "../parts/quality.js";
+import { MEANING, course, courseChart } from "../parts/quality.js";
 import { review } from "../parts/review.js";
 import { tagSettings } from "../parts/tag-settings.js";
 import { trackList } from "../parts/track-list.js";
@@ -18,7 +18,7 @@ const LISTED = 8;
 export async function teach(page, params, signal) {
   const name = (params.get("tag") ?? "").toLowerCase().replace(/[\u200b\u2060\ufeff]/g, "").trim().replace(/\s+/g, " ").normalize();
   setTitle(`Teach ${name}`);
-  const [standing, found] = [h("section.card.standing", { "aria-label": "Progress" }), h("div.actions")];
+  const [standing, found] = [h("section.card.standing", { "aria-label": "Progress" }), h("div.actions.even")];
   const refresh = paced(load, 400, signal);
   const settings = tagSettings(refresh);
   let [versions, historyIsStale] = [[], true];
@@ -42,8 +42,8 @@ export async function teach(page, params, signal) {
   on(["model", "resumed"], () => (historyIsStale = true), signal);
   const [queue] = await Promise.all([review(name, signal), load()]);
   page.append(
-    h("div.heading", h("div.grow", h("a.crumb", { href: link("tags") }, "Tags"), h("h1", tagName(name))), found),
-    h("div.columns.teaching", queue, h("div.stack", standing, settings.element), examples(name, signal)));
+    h("div.heading", h("div.grow", h("a.crumb", { href: link("tags") }, "Tags"), h("h1", tagName(name)))),
+    h("div.columns.teaching", queue, h("div.stack", standing, found, settings.element), examples(name, signal)));
   on(["labelled", "status", "model", "resumed"], refresh, signal);
   refresh();
 }
@@ -62,7 +62,7 @@ function progress(tag, versions, learning) {
         h("strong", figure(model.roc_auc))),
       versions.length > 0 && courseChart(versions),
       h("p.quiet.small", model.roc_auc == null ? "More yeses and noes are needed before its quality can be measured." : MEANING),
-      h("p.small", `${ORIGINS[model.origin]}. `, model.origin === "learned" && sentence(model.reason)),
+      h("p.small", { title: model.reason }, origin(model)),
     ],
     (needs || !tag) && [
       !model && [h("h2", "Not learned yet"), meter(Math.min(1, yes / (wanted || 1)))],
@@ -72,14 +72,20 @@ function progress(tag, versions, learning) {
   ];
 }
 
+function origin({ origin: source, positives }) {
+  if (source === "starter") return "Built in, and measured on other music.";
+  if (source === "imported") return "From an imported model.";
+  return `Learned from ${number(positives)} of your yeses.`;
+}
+
 /** A rare tag is started fastest from tracks that the person already knows. */
 function examples(tag, signal) {
   const [list, caption] = [trackList(signal, { chipLimit: 0 }), h("p.quiet")];
   const fetchTracks = latest((aborted, q) => get("tracks", { q, limit: LISTED }, aborted), signal);
 
   async function oninput({ target }) {
+    const { tracks, total } = await fetchTracks(target.value);
     const q = target.value.trim();
-    const { tracks, total } = await fetchTracks(q);
     list.show(q ? tracks : [], tag);
     redraw(caption, q && (total > LISTED ? `The first ${LISTED} of ${number(total)}.` : !total && "No track matches."));
   }

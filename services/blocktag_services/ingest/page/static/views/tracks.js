@@ -26,7 +26,7 @@ export async function tracks(page, params, signal) {
   const filter = tagFilter(toggle);
   const [summary, alerts, ending, exporting, stale] = [h("div.summary"), h("div"), h("div"), h("div"), h("div.stale")];
   const words = h("input", {
-    type: "search", value: search.q, placeholder: "Search titles, artists, albums and file names", "aria-label": "Search",
+    type: "search", value: search.q, placeholder: "Search by title, artist, album or file name", "aria-label": "Search",
     oninput: () => change({ q: words.value }, { remember: false }),
   });
   const welcome = h("div.welcome", { hidden: true },
@@ -116,7 +116,8 @@ export async function tracks(page, params, signal) {
 
   // Rows that moved under the hand would get labels that were meant for others.
   async function refresh() {
-    const [found] = await Promise.all([fetchPage(), filter.element.matches(":hover") || loadTags()]);
+    if (!filter.element.querySelector("li:hover")) await loadTags();
+    const found = await fetchPage();
     if (list.shows(found.tracks) || !(handled || list.element.matches(":hover, :focus-within"))) return draw(found);
     const update = () => change({}, { remember: false, from: offset });
     if (!stale.firstChild) stale.append(h("button.button.primary", { onclick: update }, "Show newer results"));

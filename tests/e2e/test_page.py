@@ -1,0 +1,241 @@
+"""The web page in Chromium, used as a librarian would use it."""
+
+import csv
+import re
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import synthetic
+from tests.browser import Service, chromium, until, watched_page
+
+MARKUP = """<img src=x onerror="document.title='hacked'">&amp;<b>"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def service(browser, tmp_path_factory):
+    with Service(tmp_path_factory.mktemp("page")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def catalogue(service):
+    """Each track's id by its name."""
+    names = {f"{s} {n}.wav": (s, n) for n in range(14) for s in synthetic.STYLES}
+    return {name: service.add(name, *song) for name, song in names.items()}
+
+
+@pytest.fixture
+def page(browser, service):
+    with watched_page(browser, service.url) as watched:
+        yield watched
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def choose(page, name, files):
+    with page.expect_file_chooser() as chooser:
+        button(page, name).click()
+    chooser.value.set_files(files)
+
+
+def test_a_dropped_folder_is_tagged_live_and_a_bad_file_says_why(page, service, tmp_path):
+    (tmp_path / "album/disc 1").mkdir(parents=True)
+    song = synthetic.encode(synthetic.song("techno", 100, 4), kind="flac")
+    (tmp_path / "album/disc 1/opener.FLAC").write_bytes(song)
+    for name in ("broken.mp3", "cover.jpg", "._opener.flac"):
+        (tmp_path / "album" / name).write_text("no audio in here")
+    page.goto("/#/tags")
+    expect(page.get_by_role("heading", name="Your tags")).to_be_visible()
+
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path / "album")], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": data})
+
+    expect(page.get_by_role("heading", name="1 of 2 tagged · 1 failed")).to_be_visible()
+    expect(page.locator(".track", has_text="broken.mp3").locator(".fault")).to_contain_text("audio")
+    [track] = service.get("tracks", q="opener")["tracks"]
+    assert track["name"] == "album/disc 1/opener.FLAC"
+    service.label(track["id"], {"arrived later": True})
+    expect(page.locator(".track", has_text="opener")).to_contain_text("arrived later")
+
+
+def test_a_track_plays_and_shows_all_that_is_known_of_it(page, service, catalogue):
+    track = catalogue["metal 0.wav"]
+    page.goto(f"/#/track?id={track}")
+    page.locator(".hero .play").click()
+    page.wait_for_function("() => document.querySelector('audio').currentTime > 0.2")
+    expect(page.locator(".compact .track").first).to_contain_text(re.compile(r"metal \d+"))
+    expect(page.get_by_text("Listening through")).to_have_count(0)
+    expect(page.locator(".card .fault")).to_have_count(0)
+    page.locator(".patterns").scroll_into_view_if_needed()
+    expect(page.locator(".patterns img")).to_be_visible()
+
+    tag, score = max(service.get(f"tracks/{track}")["scores"].items(), key=lambda pair: pair[1])
+    row = page.locator(".scores li", has=page.get_by_role("link", name=tag, exact=True))
+    assert int(row.locator(".score").inner_text()[:-1]) == pytest.approx(100 * score, abs=0.51)
+    for word, labels in (("No", {tag: False}), ("Yes", {tag: True}), ("Yes", {})):
+        button(row, f"{word}: {tag}").click()
+        expect(button(row, f"{word}: {tag}")).to_have_attribute(
+            "aria-pressed", str(bool(labels)).lower()
+        )
+        assert service.get(f"tracks/{track}")["labels"] == labels
+
+
+def test_a_tag_is_taught_by_keyboard_found_exported_and_rolled_back(page, service, catalogue):
+    page.goto("/#/tags")
+    page.get_by_label("Tag to teach").fill("  Glass  Bells")
+    page.keyboard.press("Enter")
+    candidate = page.locator(".candidate .title")
+
+    def answer(key):
+        name = candidate.inner_text()
+        page.keyboard.press(key)
+        expect(candidate).not_to_have_text(name)
+        return name
+
+    skipped, mistaken = answer("s"), answer("y")
+    page.keyboard.press("u")
+    expect(candidate).to_have_text(mistaken)
+    page.keyboard.press("Space")
+    expect(page.locator("#player .title")).to_have_text(mistaken)
+    page.keyboard.press("Space")
+    answers = {}
+    while sum(answers.values()) < 7 or len(answers) < 14:
+        is_bells = candidate.inner_text().startswith("bells")
+        answers[answer("y" if is_bells else "n")] = is_bells
+        page.wait_for_timeout(300)
+    expect(page.locator(".measure strong")).to_have_text(re.compile(r"0\.9\d|1\.00"))
+    labelled = service.get("tracks", labelled="glass bells")["tracks"]
+    assert {t["name"]: t["labels"]["glass bells"] for t in labelled} == answers
+    assert skipped not in answers
+
+    def is_settled():
+        tag, status = service.tag("glass bells"), service.get("status")
+        learned = tag["model"]["positives"] == tag["yes"] and status["training"]["state"] == "idle"
+        return learned and not status["retagging"] and tag["tracks"] > tag["yes"] and tag
+
+    carriers = until(is_settled)["tracks"]
+    page.get_by_role("link", name=f"See its {carriers} tracks").click()
+    expect(page.locator(".track .title")).to_have_text([re.compile("^bells")] * carriers)
+    page.get_by_text("Export").click()
+    with page.expect_download() as download:
+        page.get_by_text("Tags as CSV").click()
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        assert len(list(csv.DictReader(file))) == carriers
+
+    page.get_by_role("link", name="Models").click()
+    expect(page.locator(".model tr", has_text="glass bells").locator("abbr")).not_to_have_count(0)
+    before = service.get("models/live")["id"]
+    button(page, "Roll back").click()
+    expect(page.locator(".history li").first).to_contain_text("Rolled back")
+    assert service.get("models/live")["id"] != before
+
+
+def test_search_pages_and_filters_live_in_the_address(page, service, catalogue):
+    for name in ("techno 1.wav", "techno 2.wav"):
+        service.label(catalogue[name], {"filtered": True})
+    page.goto("/")
+    titles = page.locator(".track .title")
+    expect(titles).to_have_count(50)
+    button(page, "Next").click()
+    expect(titles).to_have_count(service.get("tracks")["total"] - 50)
+    page.keyboard.press("/")
+    page.keyboard.type("TECHNO")
+    expect(titles).to_have_count(14)
+    button(page, "Leave out filtered").click()
+    expect(titles).to_have_count(12)
+    page.reload()
+    expect(titles).to_have_count(12)
+    button(page.locator(".tag-filter"), "filtered").click()
+    expect(titles).to_have_count(2)
+
+    # A rejected row stays where it is, so that a second click cannot hit another track.
+    rejected = titles.first.inner_text()
+    button(page, "No: filtered").first.click()
+    expect(button(page, "Show newer results")).to_be_visible()
+    expect(titles.first).to_have_text(rejected)
+    button(page, "Show newer results").click()
+    expect(titles).to_have_count(1)
+    page.get_by_label("Search", exact=True).fill("no such thing")
+    expect(page.get_by_text("No track matches")).to_be_visible()
+
+
+@pytest.mark.parametrize("tag", [MARKUP.lower(), "__proto__", "a/b?c#d%2f&e=+"])
+def test_names_and_tags_stay_text_in_every_view(page, service, catalogue, tag):
+    name = f"{MARKUP}{len(tag)}.flac"
+    metadata = {"title": f"T{MARKUP}", "artist": f"A{MARKUP}"}
+    song = synthetic.encode(
+        synthetic.song("ambient", len(tag) + 200, 4), kind="flac", metadata=metadata
+    )
+
+    def is_shown(text):
+        expect(page.locator("main")).to_contain_text(text)
+        assert page.locator("b, img[onerror]").count() == 0 and "hacked" not in page.title()[:6]
+
+    page.goto("/#/add")
+    choose(page, "Choose files", {"name": name, "mimeType": "audio/flac", "buffer": song})
+    is_shown(name)
+    page.get_by_role("link", name=name).click()
+    page.get_by_label("Add a tag").fill(tag)
+    page.keyboard.press("Enter")
+    page.locator(".hero .play").click()
+    is_shown(f"A{MARKUP}")
+    page.get_by_role("link", name=tag, exact=True).click()
+    expect(page.locator("h1")).to_have_text(tag)
+    is_shown("needs 4 more yeses")
+    for view in (f"tracks?tag={quote(tag, safe='')}", "tags"):
+        page.goto(f"/#/{view}")
+        expect(page).to_have_title(re.compile(f"^{view[:4]}", re.IGNORECASE))
+        is_shown(tag)
+    page.get_by_role("link", name=tag, exact=True).click()
+    page.get_by_text("Tag settings").click()
+    button(page, "Remove this tag").click()
+    expect(page.locator("dialog")).to_contain_text(tag)
+    button(page, "Remove").click()
+    until(lambda: service.tag(tag) is None)
+
+
+def test_a_table_is_imported_and_undone(page, service, catalogue):
+    table = b"path;tags\nambient 3.wav;Sleepy\nnowhere.mp3;Sleepy\n"
+    page.goto("/#/tags")
+    choose(page, "Import a table", {"name": "moods.csv", "mimeType": "text/csv", "buffer": table})
+    expect(page.locator(".warning")).to_contain_text("nowhere.mp3")
+    expect(page.get_by_role("link", name="sleepy", exact=True)).to_be_visible()
+    button(page, "Undo").click()
+    expect(page.get_by_role("link", name="sleepy", exact=True)).to_have_count(0)
+
+
+def test_deleting_asks_first(page, service):
+    track = service.add("doomed.wav", "metal", 300)
+    page.goto(f"/#/track?id={track}")
+    button(page, "Delete").click()
+    page.keyboard.press("Enter")
+    assert service.get("tracks", q="doomed")["total"] == 1
+    button(page, "Delete").click()
+    button(page.locator("dialog"), "Delete").click()
+    expect(page).to_have_url(re.compile("#/tracks$"))
+    page.go_back()
+    expect(page.get_by_text("This is not here any more")).to_be_visible()
+
+
+def test_no_view_is_wider_than_a_phone(browser, service, catalogue):
+    track, tag = service.add("W" * 200, "bells", 400), "w" * 100
+    service.label(track, {tag: True})
+    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "color_scheme": "dark"}
+    views = ["tracks", f"tracks?tag={tag}", f"track?id={track}", "tags", f"teach?tag={tag}"]
+    for view in [*views, "models", "add"]:
+        with watched_page(browser, service.url, **phone) as page:
+            page.goto(f"/#/{view}")
+            page.wait_for_selector(".page")
+            assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, view
