@@ -1,5 +1,7 @@
 """The `blocktag` command: finds the subcommand and turns expected errors into one line."""
 
+import atexit
+import gc
 import importlib
 import sys
 from typing import Annotated, Any
@@ -74,6 +76,9 @@ def _blocktag(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage; collecting them takes a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="blocktag")
     except (BlocktagError, OSError) as error:

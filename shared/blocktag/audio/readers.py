@@ -174,20 +174,20 @@ class _FFmpegReader(Reader):
         self._container.close()
 
     def _long_frames(self) -> Iterator[av.AudioFrame]:
-        """Join the codec's frames, so that NumPy is called once for a hundred of them."""
+        """Join the codec's frames, so that NumPy is called once for dozens of them."""
         queue, wanted = av.AudioFifo(), 0
         for frame in self._frames():
             frame.pts = None
             try:
                 queue.write(frame)
             except ValueError:  # The rate or the channels changed: files were joined.
-                yield from queue.read_many(queue.samples) if queue.samples else ()
+                yield from _drain(queue)
                 queue, wanted = av.AudioFifo(), 0
                 queue.write(frame)
             wanted = wanted or _piece_frames(frame.rate, frame.layout.nb_channels)
             if queue.samples >= wanted:
                 yield from queue.read_many(wanted)
-        yield from queue.read_many(queue.samples) if queue.samples else ()
+        yield from _drain(queue)
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         decode = self._stream.codec_context.decode
@@ -246,6 +246,10 @@ def _open_container(file: BinaryIO) -> av.container.InputContainer:
         raise AudioError(
             "the file is not audio in a known format, or its header is damaged or missing"
         ) from error
+
+
+def _drain(queue: av.AudioFifo) -> list[av.AudioFrame]:
+    return queue.read_many(queue.samples) if queue.samples else []
 
 
 def _piece_frames(rate: float, channels: int) -> int:

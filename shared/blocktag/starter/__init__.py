@@ -3,6 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from blocktag.learning.model import Model
 from blocktag.learning.model_file import load_model
 
@@ -11,4 +13,7 @@ STARTER_FILE = Path(__file__).with_name("starter.blocktag")
 
 @cache
 def load_starter() -> Model:
-    return load_model(STARTER_FILE)
+    sections = load_model(STARTER_FILE).sections
+    return Model(
+        tuple(replace(s, tags=tuple(replace(t, starter=True) for t in s.tags)) for s in sections)
+    )
