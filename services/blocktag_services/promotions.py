@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from blocktag.errors import ModelError
 from blocktag.features import DEFAULT_GROUPS, GROUPS
 from blocktag.learning.model import Model, TagInfo
 from blocktag.learning.model_file import parse_model
@@ -40,6 +41,14 @@ def extracted_groups(settings: Settings) -> dict[str, int]:
     names = [*DEFAULT_GROUPS, *find_recipe(settings.recipe).groups]
     names += starter_model(settings.starter).groups
     return {name: GROUPS[name].version for name in names}
+
+
+def check_groups(own: Model, settings: Settings) -> None:
+    if lacking := own.groups.keys() - extracted_groups(settings):
+        raise ModelError(
+            f"the model needs the feature groups {', '.join(sorted(lacking))}; "
+            f"start the service with BLOCKTAG_RECIPE={own.sections[0].recipe}"
+        )
 
 
 def read_own(archive: Archive, file: str | None) -> bytes | None:

@@ -1,10 +1,11 @@
 """What a runner hands to each service's `build`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from blocktag.messaging.ports import Bus
 from blocktag.storage.archive import Archive
 from blocktag.storage.catalogue import Catalogue
+from blocktag_services.foreground import Foreground
 from blocktag_services.settings import Settings
 
 
@@ -14,3 +15,4 @@ class Resources:
     bus: Bus
     catalogue: Catalogue
     archive: Archive
+    foreground: Foreground = field(default_factory=Foreground)

@@ -6,13 +6,8 @@ from contextlib import aclosing, asynccontextmanager
 
 import httpx
 import msgspec
-import numpy as np
 import pytest
 
-from blocktag.features import GROUPS
-from blocktag.learning.model_file import dump_model
-from blocktag.learning.training import train
-from blocktag.learning.training_set import ArrayRows, TrainingSet
 from blocktag.messaging import codec, topics
 from blocktag.messaging.ports import Service, Subscription
 from blocktag.storage import documents
@@ -82,7 +77,8 @@ async def replay(bus, topic):
         async for batch in batches:
             records += batch.records
             if batch.caught_up:
-                return records
+                break
+    return records
 
 
 async def latest(bus, topic, key):
@@ -93,42 +89,43 @@ async def latest(bus, topic, key):
 async def test_a_lost_track_is_sent_again_fails_in_the_end_and_can_be_retried(
     installation, serve, running
 ):
-    async with installation(resend_after_seconds=0.5, max_queued=1) as resources:
-        async with serve(resources, model) as http:
-            assert "feature" in (await http.get("/readyz")).json()["detail"]
-            path = f"/v1/tracks/{(await upload(http, clip(), wait=0))['id']}"
-            await until(http, "/v1/status", lambda status: status["queued"])
-            refused = await http.post("/v1/tracks", content=clip())
-            assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")
+    async with (
+        installation(resend_after_seconds=0.5, max_queued=1) as resources,
+        serve(resources, model) as http,
+    ):
+        assert "feature" in (await http.get("/readyz")).json()["detail"]
+        path = f"/v1/tracks/{(await upload(http, clip(), wait=0))['id']}"
+        await until(http, "/v1/status", lambda status: status["queued"])
+        refused = await http.post("/v1/tracks", content=clip())
+        assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")
 
-            async with running(resources, Forgetful.build(resources)):
-                failed = await until(http, path, lambda track: track["status"] == "failed")
-            assert "3 attempts" in failed["error"]
-            assert (await http.get("/v1/tracks?status=failed")).json()["total"] == 1
+        async with running(resources, Forgetful.build(resources)):
+            failed = await until(http, path, lambda track: track["status"] == "failed")
+        assert "3 attempts" in failed["error"]
+        assert (await http.get("/v1/tracks?status=failed")).json()["total"] == 1
 
-            async with running(resources, feature.build(resources)):
-                assert (await http.post("/v1/tracks/retry")).json() == {"retried": 1}
-                await until(http, path, lambda track: track["status"] == "tagged")
+        async with running(resources, feature.build(resources)):
+            assert (await http.post("/v1/tracks/retry")).json() == {"retried": 1}
+            await until(http, path, lambda track: track["status"] == "tagged")
 
 
-async def test_outdated_features_are_never_used_but_made_again(installation, serve):
+async def test_features_that_lack_a_group_are_made_again_from_the_archive(installation, serve):
     async with installation(starter=False) as resources, serve(resources, feature, model) as http:
         kept, lost = [(await upload(http, clip()))["id"] for _ in range(2)]
         resources.archive.remove(original_name(lost, 0))
         stored = await latest(resources.bus, topics.FEATURES, kept)
-    random = np.random.default_rng(0).random((20, GROUPS["standard"].size), np.float32)
-    labels = np.resize(np.int8([1, -1]), (20, 1))
-    other = train(
-        TrainingSet(ArrayRows({"standard": random}), ("x",), labels, [""] * 20), "standard"
-    )
     assert "standard" not in stored.groups
 
     settings = {"starter": False, "recipe": "standard", "resend_after_seconds": 0.5}
     async with installation(**settings) as resources, serve(resources, feature, model) as http:
-        await http.post("/v1/models", content=dump_model(other.model))
-        await until(http, f"/v1/tracks/{kept}", lambda track: "x" in track["scores"])
-        failed = await until(http, f"/v1/tracks/{lost}", lambda track: track["error"])
-        assert ("missing" in failed["error"], failed["scores"]) == (True, {})
+        failed = await until(http, f"/v1/tracks/{lost}", lambda track: track.get("error"))
+        assert "missing" in failed["error"]
+
+        async def is_renewed():
+            return "standard" in (await latest(resources.bus, topics.FEATURES, kept)).groups
+
+        await eventually(is_renewed)
+        assert (await http.get(f"/v1/tracks/{kept}")).json()["status"] == "tagged"
 
 
 async def test_the_catalogue_is_rebuilt_from_the_topics(installation, serve, tmp_path):

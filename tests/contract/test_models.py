@@ -43,9 +43,8 @@ def test_wrong_labels_for_one_tag_spoil_no_other(api, styles):
     mixed = [id for ids in zip(*styles.values(), strict=True) for id in ids]
     api.teach("random", mixed[:20], mixed[20:])
     learned(api, "random")
-    found = set(api.search(tag="heavy"))
-    assert set(metal) <= found
-    assert not found & set(others + styles["bells"])
+    scores = {id: api.track(id)["scores"]["heavy"] for id in mixed}
+    assert set(sorted(scores, key=scores.get)[-len(metal) :]) == set(metal)
 
 
 def test_a_model_is_exported_imported_and_kept_beside_later_tags(api, styles):

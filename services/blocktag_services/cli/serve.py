@@ -9,7 +9,7 @@ blocktag is running at {url}
   Open that address in a browser, or tag a file:
     curl --data-binary @song.mp3 '{url}/v1/tracks?wait=30'
   With no music at hand, watch it learn a tag:
-    blocktag demo --url {url}
+    {demo}
 
 The API is described at {url}/docs, and the data is kept in {data}. Ctrl-C stops it.
 """
@@ -38,7 +38,12 @@ def command(
     url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
 
     def welcome() -> None:
-        print(_WELCOME.format(url=url, data=settings.data), flush=True)
+        demo = (
+            "blocktag demo"
+            if url.endswith("127.0.0.1:8400")
+            else f"BLOCKTAG_URL={url} blocktag demo"
+        )
+        print(_WELCOME.format(url=url, demo=demo, data=settings.data), flush=True)
 
     async def serve() -> None:
         async with open_resources(settings) as resources:

@@ -13,6 +13,7 @@ import msgspec
 from blocktag.spreadsheet import guard_cell
 from blocktag.storage.catalogue import Catalogue
 from blocktag.storage.track_state import TrackState
+from blocktag_services.resources import Resources
 
 _BATCH = 500
 Format = Literal["csv", "jsonl"]
@@ -69,8 +70,10 @@ EXPORTS = {
 
 
 async def stream(
-    export: Export, format: Format, catalogue: Catalogue, ids: Sequence[str]
+    export: Export, format: Format, resources: Resources, ids: Sequence[str]
 ) -> AsyncIterator[bytes]:
+    catalogue = resources.catalogue
+
     def render(batch: Sequence[str]) -> bytes:
         tracks = catalogue.tracks(batch)
         rows = [row for track in tracks for row in export.rows(track, catalogue, format)]
@@ -82,6 +85,7 @@ async def stream(
         # Without the mark, Excel reads UTF-8 as the local code page.
         yield codecs.BOM_UTF8 + _csv([export.columns])
     for start in range(0, len(ids), _BATCH):
+        await resources.foreground.lull()
         yield await asyncio.to_thread(render, ids[start : start + _BATCH])
 
 

@@ -156,7 +156,7 @@ class Importer:
 
 
 def _new_labels(track: TrackState, said: Statements, before: Statements) -> Iterator[Label | None]:
-    """For each statement that differs from the track's label: the new label, or None if it loses."""
+    """For each statement that differs from the track's label: a label, or None if it loses."""
     key, labels = (track.id, track.generation), track.labels
     about = partial(Label, track=track.id, generation=track.generation)
     for tag, (value, source) in said.get(key, {}).items():

@@ -19,6 +19,8 @@ async def publish_labels(resources: Resources, labels: Sequence[Label]) -> list[
     """Returns the tracks of the last batch, as they now stand."""
     tracks = []
     for start in range(0, len(labels), _BATCH):
+        if start:
+            await resources.foreground.lull()
         batch = labels[start : start + _BATCH]
         offsets = await codec.publish(resources.bus, topics.LABELS, batch)
         tracks = await asyncio.to_thread(resources.catalogue.apply, list(map(Fact, batch, offsets)))

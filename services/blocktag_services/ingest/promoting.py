@@ -88,11 +88,6 @@ class Promoter:
         own = model.only(tag for tag, info in model.info.items() if not info.starter)
         if not own.tags:
             raise ModelError("the file holds no tags but the starter's")
-        if lacking := own.groups.keys() - promotions.extracted_groups(self._resources.settings):
-            raise ModelError(
-                f"the model needs the feature groups {', '.join(sorted(lacking))}; "
-                f"start the service with BLOCKTAG_RECIPE={own.sections[0].recipe}"
-            )
         self._resources.archive.write(promotions.model_name(own.id), dump_model(own))
         return own
 
@@ -120,6 +115,7 @@ class Promoter:
 
     def _propose(self, live: Promotion, changes: Changes) -> Promotion:
         own = self._own(changes.get("file", live.file))
+        promotions.check_groups(own, self._resources.settings)
         return promotions.successor(live, own, self._starter, **changes)
 
     async def _await_verdict(self, offset: int) -> None:

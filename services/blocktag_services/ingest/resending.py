@@ -17,6 +17,8 @@ from blocktag_services.retry import persistently
 
 ATTEMPTS = 3
 _ROUND_TRACKS = 256
+# Outdated tracks on their way at once: so few that none is overdue for the queue's length alone.
+_RENEWALS = 64
 
 
 class Resender:
@@ -28,6 +30,7 @@ class Resender:
         self._woken = asyncio.Event()
         self._places = asyncio.Semaphore(os.cpu_count() or 1)
         self._overdue: list[str] = []
+        self._renewing = False
 
     def wake(self) -> None:
         self._woken.set()
@@ -35,7 +38,9 @@ class Resender:
     async def run(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), min(self._patience / 4, 10))
+                await asyncio.wait_for(
+                    self._woken.wait(), min(self._patience / 4, 1 if self._renewing else 10)
+                )
             self._woken.clear()
             await persistently(self._round)
 
@@ -65,8 +70,9 @@ class Resender:
         due = (queued | outdated) & (index.field("attempts") == 0)
         if not draining:
             due |= queued & late
-        if np.count_nonzero(outdated & ~late) < self._resources.settings.max_queued:
-            due |= outdated & late
+        self._renewing = bool(outdated.any())
+        room = max(0, _RENEWALS - int(np.count_nonzero(outdated & ~late)))
+        due[np.flatnonzero(outdated & late)[:room]] = True
         return [index.ids[row] for row in np.flatnonzero(due)]
 
     async def _resend(self, id: str) -> None:

@@ -26,7 +26,7 @@ class Keeper:
     def __init__(self, resources: Resources, slot: ModelSlot, announcer: Announcer) -> None:
         self._bus, self._catalogue = resources.bus, resources.catalogue
         self._archive, self._models_kept = resources.archive, resources.settings.models_kept
-        self._slot, self._announcer = slot, announcer
+        self._slot, self._announcer, self._foreground = slot, announcer, resources.foreground
         self._tagging = Tagging(self._bus, self._catalogue, announcer, background=True)
         self._positions: TopicPositions = {}
 
@@ -56,7 +56,7 @@ class Keeper:
             retagged = state.retagged
             while True:
                 await self._slot.get(newer_than=retagged)
-                retagged = await retag(self._bus, self._slot, self._tagging)
+                retagged = await retag(self._bus, self._foreground, self._slot, self._tagging)
                 await asyncio.to_thread(self._catalogue.checkpoint, state.epoch, {}, retagged)
 
     async def _follow(

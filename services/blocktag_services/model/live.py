@@ -8,6 +8,7 @@ from typing import Any
 from prometheus_client import Gauge
 
 from blocktag.errors import ModelError
+from blocktag.learning.model import Model
 from blocktag.messaging import codec, topics
 from blocktag.messaging.messages import Promotion
 from blocktag.storage.archive import MissingFileError
@@ -25,9 +26,10 @@ class ModelSlot:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._starter = promotions.starter_model(resources.settings.starter)
+        self._groups = promotions.extracted_groups(resources.settings)
         self._live: LiveModel | None = None
         self._swapped = asyncio.Event()
-        self._starter_checked = False
+        self._setup_checked = False
 
     async def get(self, newer_than: int = 0) -> LiveModel:
         while self._live is None or self._live.serial <= newer_than:
@@ -52,31 +54,40 @@ class ModelSlot:
             self._swapped = asyncio.Event()
             PROMOTED_AT.set(live.at)
             log.info("model %s is live: %s", live.model, live.reason)
-        self._starter_checked = True
+        self._setup_checked = True
 
     def _load(self, live: Promotion | None, serial: int) -> LiveModel | Promotion:
         catalogue, starter = self._resources.catalogue, self._starter
         if live is None:
             reason = "the starter model" if starter.tags else "nothing has been learned yet"
-            return promotions.successor(None, promotions.NO_MODEL, starter, reason=reason)
+            return promotions.successor(
+                None, promotions.NO_MODEL, starter, reason=reason, groups=self._groups
+            )
         served = catalogue.served()
         try:
             if served and served.promotion.file == live.file:
                 file = served.file
             else:
                 file = promotions.read_own(self._resources.archive, live.file)
-            own = promotions.parse_own(file)
+            own = self._usable(file)
         except (MissingFileError, ModelError) as error:
             return self._replacement(live, served, f"model {live.model} cannot be used: {error}")
         tags = promotions.with_starter(live.tags, live.dropped, starter)
         model = promotions.assemble(tags, own, starter)
-        # Only at start-up, so that two services with different starters cannot take turns for ever.
-        if model.id != live.model and not self._starter_checked:
-            reason = "the starter model changed" if starter.tags else "the starter was turned off"
-            return promotions.successor(live, own, starter, kind="starter", reason=reason)
+        # Only at start-up, so that two services with different settings cannot take turns for ever.
+        if (model.id, self._groups) != (live.model, live.groups) and not self._setup_checked:
+            changed = "the feature groups" if model.id == live.model else "the starter model"
+            return promotions.successor(
+                live, own, starter, kind="starter", reason=f"{changed} changed", groups=self._groups
+            )
         columns = catalogue.add_columns(model.tags)
         catalogue.serve(Served(serial, live, file))
-        return LiveModel(model, live.model, serial, columns)
+        return LiveModel(model, live.model, serial, columns, self._groups)
+
+    def _usable(self, file: bytes | None) -> Model:
+        own = promotions.parse_own(file)
+        promotions.check_groups(own, self._resources.settings)
+        return own
 
     def _replacement(self, broken: Promotion, served: Served | None, reason: str) -> Promotion:
         """The last model that worked or, after a change of feature versions, the starter alone."""
@@ -85,7 +96,7 @@ class ModelSlot:
         changes: dict[str, Any] = {"file": None, "tags": {}}
         if served and served.promotion.file != broken.file:
             with suppress(ModelError):
-                own = promotions.parse_own(served.file)
+                own = self._usable(served.file)
                 changes = {"file": served.promotion.file, "tags": served.promotion.tags}
         return promotions.successor(
             broken,
@@ -93,7 +104,7 @@ class ModelSlot:
             self._starter,
             kind="rollback",
             reason=reason,
-            learned_from=None,
+            groups=self._groups,
             pinned_until=None,
             **changes,
         )

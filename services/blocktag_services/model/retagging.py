@@ -4,13 +4,14 @@ from contextlib import aclosing
 
 from blocktag.messaging import topics
 from blocktag.messaging.ports import Bus
+from blocktag_services.foreground import Foreground
 from blocktag_services.model.live import ModelSlot
 from blocktag_services.model.tagging import Tagging
 
-_BATCH = 128
+_BATCH = 64
 
 
-async def retag(bus: Bus, slot: ModelSlot, tagging: Tagging) -> int:
+async def retag(bus: Bus, foreground: Foreground, slot: ModelSlot, tagging: Tagging) -> int:
     """Read the features once, each batch with the model of the moment.
 
     A newer model thus takes over at the cursor, and the next pass brings it to the tracks before.
@@ -20,6 +21,7 @@ async def retag(bus: Bus, slot: ModelSlot, tagging: Tagging) -> int:
     async with aclosing(bus.follow(topics.FEATURES)) as batches:
         async for records, caught_up in batches:
             for start in range(0, len(records), _BATCH):
+                await foreground.lull()
                 await tagging.tag(records[start : start + _BATCH], await slot.get(), report=False)
             if caught_up:
                 break

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -33,6 +33,8 @@ class LiveModel:
     id: str
     serial: int
     columns: str
+    groups: Mapping[str, int]
+    """The model's and the trainer's. Features that lack one are outdated."""
 
 
 @dataclass
@@ -65,7 +67,7 @@ class Tagging:
         for record in records:
             try:
                 if isinstance(message := codec.decode(record), TrackFeatures):
-                    readable.append((message, unpack_features(message, live.model.groups)))
+                    readable.append((message, unpack_features(message, live.groups)))
             except codec.MessageError as error:
                 outcome.unreadable.append((record, str(error)))
         known = self._catalogue.peek([message.track for message, _ in readable])

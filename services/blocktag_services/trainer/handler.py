@@ -1,6 +1,7 @@
 """Refits when the labels have changed, and proposes the result on `models`."""
 
 import asyncio
+import heapq
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -22,7 +23,7 @@ from blocktag_services.resources import Resources
 from blocktag_services.retry import persistently
 from blocktag_services.trainer.job import Job, Refitted, refit_process
 from blocktag_services.trainer.knowledge import Knowledge
-from blocktag_services.trainer.lesson import Lesson, digest, prepare_lesson
+from blocktag_services.trainer.lesson import UNLABELLED_TRACKS, Lesson, digest, prepare_lesson
 from blocktag_services.trainer.schedule import Schedule
 
 log = logging.getLogger(__name__)
@@ -85,10 +86,13 @@ class Trainer:
 
     async def _lesson(self) -> Lesson:
         knowledge = self._knowledge
+        # Only tracks that can matter, so that the cost does not grow with the catalogue.
+        ids = knowledge.labelled.union(heapq.nsmallest(2 * UNLABELLED_TRACKS, knowledge.tracks))
         # The thread gets labels of its own, since the topics are still being read.
         tracks = [
-            replace(track, label_states=dict(track.label_states)) if track.label_states else track
-            for track in knowledge.tracks.values()
+            replace(track, label_states=dict(track.label_states))
+            for id in ids
+            if (track := knowledge.tracks.get(id))
         ]
         return await asyncio.to_thread(
             prepare_lesson,

@@ -38,7 +38,8 @@ class Knowledge:
         """By track and generation."""
         self.tables: dict[str, tuple[m.Import, ImportedRows]] = {}
         self.history = ModelHistory()
-        self._in_tables: set[str] = set()
+        self.labelled: set[str] = set()
+        """Every track that has had a label, or a row in a table."""
         self._labels_end = 0
         self._promotion_read = asyncio.Event()
         self._caught_up = {topic: asyncio.Event() for topic in _TOPICS}
@@ -79,6 +80,8 @@ class Knowledge:
                 # A tombstone comes of a deletion, which is no new label.
                 if isinstance(message, m.Label) and record.value is not None:
                     self._labels_end = record.offset + 1
+                if isinstance(message, m.Label):
+                    self.labelled.add(message.track)
                 self._notice(message.track)
             elif isinstance(message, m.Import):
                 await self._take_import(message)
@@ -98,9 +101,11 @@ class Knowledge:
             log.warning("the implied noes of %s are not used: %s", table.name, error)
             return
         self.tables[table.id] = (table, rows)
-        self._in_tables.update(row.track for row in rows.rows)
+        self.labelled.update(row.track for row in rows.rows)
 
     async def _take_features(self, records: Sequence[Record]) -> None:
+        if not self._caught_up[topics.FEATURES].is_set():
+            await self._resources.foreground.lull()
         before = len(self.feature_rows)
         added = await asyncio.to_thread(self._store, records)
         self.feature_rows.update(added)
@@ -123,5 +128,5 @@ class Knowledge:
         return added
 
     def _notice(self, track: str) -> None:
-        if track in self._in_tables or (track in self.tracks and self.tracks[track].label_states):
+        if track in self.labelled:
             self._on_change()

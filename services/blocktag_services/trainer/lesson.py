@@ -17,7 +17,7 @@ from blocktag.storage.track_state import TrackState
 from blocktag.tags import MAX_TAGS
 
 # Enough for the basis and the weak noes. Ids are hashes, so the lowest are a steady random sample.
-_UNLABELLED_TRACKS = 2_000
+UNLABELLED_TRACKS = 2_000
 
 
 class Lesson(msgspec.Struct, frozen=True):
@@ -29,6 +29,8 @@ class Lesson(msgspec.Struct, frozen=True):
     labels_digest: str
     """Changes with the labels, and when a small catalogue doubles."""
     tracks_digest: str
+    waiting: list[str] = []
+    """Tags that have enough yeses, but not on tracks whose features are there."""
 
     def matrix(self) -> NDArray[np.int8]:
         return np.frombuffer(self.labels, np.int8).reshape(len(self.tracks), len(self.tags))
@@ -49,8 +51,10 @@ def prepare_lesson(
     min_positives: int,
 ) -> Lesson:
     examples = {}
+    all_yeses: Counter[str] = Counter()
     for track in tracks:
         accepted = track.accepted
+        all_yeses.update(tag for tag, yes in track.labels.items() if yes and accepted)
         if accepted and (row := feature_rows.get((track.id, accepted.generation))) is not None:
             artist = accepted.metadata.get("artist", "")
             examples[track.id] = _Example(
@@ -60,11 +64,12 @@ def prepare_lesson(
     # A tag that every track has cannot be told from anything.
     learnable = [tag for tag, count in yeses.items() if min_positives <= count < len(examples)]
     tags = sorted(heapq.nsmallest(MAX_TAGS, learnable, key=lambda tag: (-yeses[tag], tag)))
+    waiting = sorted(tag for tag in all_yeses if yeses[tag] < min_positives <= all_yeses[tag])
     columns = {tag: column for column, tag in enumerate(tags)}
 
     labelled = {id for id, e in examples.items() if not columns.keys().isdisjoint(e.labels)}
     labelled.update(row.track for _, table in tables for row in table.rows if row.track in examples)
-    sample = heapq.nsmallest(_UNLABELLED_TRACKS, examples.keys() - labelled)
+    sample = heapq.nsmallest(UNLABELLED_TRACKS, examples.keys() - labelled)
     ids = [*sorted(labelled), *sample]
     places = {id: place for place, id in enumerate(ids)}
     artists = [examples[id].artist for id in ids]
@@ -91,9 +96,15 @@ def prepare_lesson(
         tags=tags,
         labels=labels.tobytes(),
         labels_digest=digest(
-            ids[:count], artists[:count], tags, labels[:count].tobytes(), len(sample).bit_length()
+            ids[:count],
+            artists[:count],
+            tags,
+            waiting,
+            labels[:count].tobytes(),
+            len(sample).bit_length(),
         ),
         tracks_digest=digest(sample),
+        waiting=waiting,
     )
 
 

@@ -5,7 +5,7 @@ of a fit is given back. The job comes on standard input, and the result goes to 
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import msgspec
 import numpy as np
@@ -17,7 +17,7 @@ from blocktag.learning.cohorts import borrow_noes
 from blocktag.learning.model import Model
 from blocktag.learning.model_file import dump_model
 from blocktag.learning.training import train
-from blocktag.learning.training_set import UNKNOWN, YES, TrainingSet
+from blocktag.learning.training_set import NO, UNKNOWN, YES, TrainingSet
 from blocktag.messaging.messages import ServedTag
 from blocktag_services import promotions
 from blocktag_services.trainer.evidence import Evidence, fair_scores
@@ -27,6 +27,8 @@ from blocktag_services.trainer.judging import Comparison, compare
 
 # Each earlier fit that still supplies a tag adds to the cost of tagging.
 _EARLIER_FITS = 4
+# With fewer, the borrowed noes count too, although some of them are really yeses.
+_NOES_TO_JUDGE_BY = 5
 
 
 def refit(job: Job) -> Refitted:
@@ -40,8 +42,9 @@ def refit(job: Job) -> Refitted:
         fit = train(training_set, job.recipe, min_positives=job.min_positives)
         new, held_out = fit.model, fit.held_out
 
-    judged = (labels != UNKNOWN) | borrow_noes(labels)
-    rows = np.flatnonzero(judged.any(axis=1))
+    borrowed = borrow_noes(labels)
+    rows = np.flatnonzero(((labels != UNKNOWN) | borrowed).any(axis=1))
+    judged = (labels != UNKNOWN) | (borrowed & ((labels == NO).sum(axis=0) < _NOES_TO_JUDGE_BY))
     new_scores = dict(zip(new.tags, held_out[rows].T, strict=True))
     evidence = msgspec.msgpack.decode(job.evidence, type=Evidence) if job.evidence else None
     old_scores = fair_scores(old, evidence, lesson, features, rows)
@@ -55,7 +58,7 @@ def refit(job: Job) -> Refitted:
         fair = np.where(judged[rows, column], scores[incumbent.source_tag], np.float32("nan"))
         comparisons[tag] = compare(new_scores[tag], fair, labels[rows, column] == YES)
 
-    tags, promoted = choose(new, old, live, comparisons)
+    tags, promoted = choose(new, old, live, comparisons, lesson.waiting)
     kept = {n: tag for n, tag in tags.items() if tag.origin != "starter" and n not in promoted}
     own = Model.combine(new.only(promoted), promotions.as_served(old, kept, thresholds=False))
     columns: dict[str, Floats] = {n: old_scores[tag.source_tag] for n, tag in kept.items()}
@@ -79,12 +82,13 @@ def choose(
     old: Model,
     live: Mapping[str, ServedTag],
     comparisons: Mapping[str, Comparison | None],
+    waiting: Collection[str],
 ) -> tuple[dict[str, ServedTag], set[str]]:
     """The next model's tags, and the names of those that the new fit supplies.
 
     A learned tag whose labels have been withdrawn is left out.
     """
-    tags = {name: tag for name, tag in live.items() if tag.origin != "learned"}
+    tags = {name: tag for name, tag in live.items() if tag.origin != "learned" or name in waiting}
     worth_keeping = _worth_keeping(old, live, comparisons)
     promoted = set()
     for name, info in new.info.items():
@@ -135,7 +139,8 @@ def _summary(
         "left as before": fitted - len(promoted),
         "dropped for lack of labels": len(live.keys() - tags.keys()),
     }
-    return "tags: " + ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    changes = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    return f"tags: {changes or 'no change'}"
 
 
 def main() -> None:

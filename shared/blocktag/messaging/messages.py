@@ -175,6 +175,8 @@ class Promotion(Message, frozen=True, kw_only=True):
     tags: dict[str, ServedTag]
     dropped: list[str] = []
     """Starter tags that were removed or renamed, and must not come back."""
+    groups: dict[str, Count] = {}
+    """The feature groups that every track must have, with their versions."""
     learned_from: str | None = None
     """A digest of the labels of the last refit."""
     pinned_until: Annotated[int, Meta(ge=0, lt=2**62)] | None = None

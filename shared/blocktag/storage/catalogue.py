@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from blocktag.errors import BlocktagError
 from blocktag.messaging.messages import Import, Promotion, RefAssigned
 from blocktag.messaging.ports import UnavailableError
 from blocktag.storage import documents as d
@@ -161,6 +162,8 @@ class Catalogue:
 
         def change(transaction: Transaction) -> tuple[d.CatalogueState, TopicPositions]:
             state = transaction.get(d.STATE, d.CatalogueState)
+            if state and state.format > d.FORMAT:
+                raise BlocktagError("the catalogue was written by a newer blocktag; upgrade")
             if state and state.incarnation == incarnation:
                 return state, transaction.get(d.POSITIONS, TopicPositions) or {}
             state = d.CatalogueState(uuid.uuid4().hex, incarnation, d.FORMAT)

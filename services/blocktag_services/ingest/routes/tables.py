@@ -50,7 +50,7 @@ async def export(
         labelled = set().union(*index.labels.values())
         ids = [track for track in ids if index.rows[track] in labelled]
     return StreamingResponse(
-        exporting.stream(exporting.EXPORTS[what], format, ingest.catalogue, ids),
+        exporting.stream(exporting.EXPORTS[what], format, ingest.resources, ids),
         media_type=_MEDIA_TYPES[format],
         headers={"content-disposition": f'attachment; filename="{what}.{format}"'},
     )

@@ -1,6 +1,7 @@
 """Uploading, reading, finding, labelling and deleting tracks."""
 
 import asyncio
+from contextlib import ExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, Response
@@ -18,6 +19,7 @@ from blocktag_services.ingest.refusals import ConflictError
 from blocktag_services.ingest.routes.parameters import MAX_NAME_LENGTH, Filters, Limit, Offset, Wait
 
 router = APIRouter(prefix="/v1/tracks", tags=["tracks"])
+_URGENT_SECONDS = 0.25
 _PRINTABLE = r"^[^\x00-\x1f]*$"
 
 
@@ -42,12 +44,15 @@ async def upload_track(
     bulk: Annotated[bool, Query(description="Part of a collection: gives way to others.")] = False,
 ) -> shapes.Track:
     """Send a file as the body or as multipart. The same bytes are always the same track."""
-    with ingest.intake.admission(bulk=bulk):
+    with ExitStack() as urgency, ingest.intake.admission(bulk=bulk):
         async with receive_file(request) as sent:
+            if not bulk:
+                urgency.enter_context(ingest.resources.foreground.busy())
             name = name or sent.name[-MAX_NAME_LENGTH:]
             upload = Upload(sent.file, sent.sha256, sent.size, name, ref, group or None, bulk)
             track = await ingest.intake.accept(upload)
-    track = await ingest.view.outcome(track, wait)
+        track = await ingest.view.outcome(track, min(wait, _URGENT_SECONDS))
+    track = await ingest.view.outcome(track, max(0, wait - _URGENT_SECONDS))
     response.status_code = 202 if track.status == "queued" else 200
     response.headers["location"] = f"{router.prefix}/{track.id}"
     return ingest.present(track)

@@ -1,0 +1,32 @@
+"""Lets background work step aside while someone waits for an upload.
+
+A lower priority is not enough: Python code in any thread holds the GIL, which a decoder needs
+again after every packet.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+class Foreground:
+    def __init__(self) -> None:
+        self._busy = 0
+        self._idle = asyncio.Event()
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        self._busy += 1
+        self._idle.clear()
+        try:
+            yield
+        finally:
+            self._busy -= 1
+            if not self._busy:
+                self._idle.set()
+
+    async def lull(self, longest: float = 0.2) -> None:
+        """Wait for a moment without uploads, but not so long that steady ones starve the caller."""
+        if self._busy:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._idle.wait(), longest)

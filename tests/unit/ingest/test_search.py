@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from blocktag.messaging.messages import Accepted, Deleted, Label
+from blocktag.storage.track_state import Fact, Scoring, TrackState
+from blocktag_services.ingest import search
+from blocktag_services.ingest.index import TrackIndex
+
+TAGS = ["calm", "jazz", "rock"]
+
+
+def make_track(number, random):
+    id, scores = f"{number:064x}", random.random(3).round(1).astype("<f4")
+    track = TrackState(id)
+    track.accepted = Accepted(
+        track=id,
+        name=f"Sóng {number}",
+        duration=1,
+        media_type="",
+        size=1,
+        added_at=number,
+        sent_at=0,
+    )
+    track.scoring = Scoring(
+        track=id,
+        generation=0,
+        at=0,
+        serial=1,
+        model="",
+        columns="",
+        scores=scores.tobytes(),
+        predicted=[tag for tag, score in zip(TAGS, scores, strict=True) if score >= 0.5],
+        embedding_id="",
+        embedding=(scores / max(np.linalg.norm(scores), 1e-9)).astype("<f4").tobytes(),
+    )
+    return track
+
+
+@pytest.fixture(scope="module")
+def catalogue():
+    """More tracks than the index has room for at first, labelled and deleted afterwards."""
+    random, index = np.random.default_rng(0), TrackIndex(lambda _: TAGS)
+    tracks = [make_track(number, random) for number in range(1200)]
+    for track in tracks:
+        index.update(track)
+    for offset, number in enumerate(random.integers(1200, size=600)):
+        track, value = tracks[number], [True, False, None][offset % 3]
+        label = Label(track=track.id, tag=random.choice(TAGS).item(), value=value)
+        track.apply(Fact(label if offset % 10 else Deleted(track=track.id), offset))
+        index.update(track)
+    return index, {track.id: track for track in tracks if track.accepted}
+
+
+def score(track, tag):
+    return np.frombuffer(track.scoring.scores, "<f4")[TAGS.index(tag)]
+
+
+@given(
+    wanted=st.lists(st.sampled_from(TAGS), max_size=2),
+    excluded=st.lists(st.sampled_from([*TAGS, "unknown"]), max_size=2),
+    words=st.sampled_from(["", "song 1", "7"]),
+    size=st.integers(50, 400),
+)
+def test_pages_hold_what_a_plain_filter_finds_best_first(catalogue, wanted, excluded, words, size):
+    index, tracks = catalogue
+    expected = {
+        id
+        for id, track in tracks.items()
+        if set(wanted) <= set(track.tags)
+        and not set(excluded) & set(track.tags)
+        and words.removeprefix("song ") in track.accepted.name
+    }
+    query = search.Search(wanted, excluded, words)
+    pages = [search.find(index, query, offset, size) for offset in range(0, 1200, size)]
+    found = [id for page in pages for id in page.ids]
+    assert (pages[0].total, len(found), set(found)) == (len(expected), len(expected), expected)
+
+    def merit(track):
+        scores = [1 if tag in track.labels else score(track, tag) for tag in wanted]
+        return np.prod(scores) if wanted else track.accepted.added_at
+
+    assert (np.diff([merit(tracks[id]) for id in found]) < 1e-3).all()
+
+
+def test_the_review_queue_skips_labelled_and_deleted_tracks(catalogue):
+    index, tracks = catalogue
+    for learned in (True, False):
+        queue = search.review(index, "jazz", learned=learned, offset=0, limit=2000).ids
+        assert set(queue) == {id for id, track in tracks.items() if "jazz" not in track.labels}

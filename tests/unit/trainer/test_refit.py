@@ -1,0 +1,85 @@
+"""Refits in this process, on made-up features in which each tag has a direction of its own."""
+
+import numpy as np
+import pytest
+
+from blocktag.features import GROUPS
+from blocktag_services import promotions
+from blocktag_services.trainer.evidence import Evidence, fair_scores
+from blocktag_services.trainer.feature_file import FeatureFile, StoredRows
+from blocktag_services.trainer.job import Job
+from blocktag_services.trainer.lesson import Lesson
+from blocktag_services.trainer.refit import refit
+
+TRACKS = 160
+TRUTH = np.where(np.random.default_rng(0).random((TRACKS, 2)) < 0.4, 1, -1).astype(np.int8)
+
+
+@pytest.fixture(scope="module")
+def features(tmp_path_factory):
+    """Rows 0 to 159 tell the two tags apart. Rows 160 to 319 have lost the first."""
+    random = np.random.default_rng(1)
+    file = FeatureFile(tmp_path_factory.mktemp("features"), ["standard"])
+    values = random.standard_normal((2 * TRACKS, GROUPS["standard"].size)).astype("<f4")
+    values[:TRACKS, :8] += TRUTH[:, :1]
+    values[:, 8:16] += np.tile(TRUTH[:, 1:], (2, 1))
+    for row, vector in enumerate(values):
+        file.write(row, {"standard": vector})
+    yield file
+    file.close()
+
+
+def lesson(tags, first_row=0, artists=None):
+    return Lesson(
+        tracks=[str(number) for number in range(TRACKS)],
+        feature_rows=list(range(first_row, first_row + TRACKS)),
+        artists=artists or [""] * TRACKS,
+        tags=tags,
+        labels=TRUTH[:, : len(tags)].tobytes(),
+        labels_digest="",
+        tracks_digest="",
+    )
+
+
+def fit(features, lesson, before=None):
+    own = promotions.parse_own(before.file if before else None)
+    live = promotions.successor(None, own, promotions.NO_MODEL, tags=before.tags if before else {})
+    return refit(
+        Job(
+            lesson=lesson,
+            descriptor=features.descriptor,
+            groups=features.groups,
+            live=live,
+            file=before and before.file,
+            evidence=before and before.evidence,
+            starter=False,
+            recipe="standard",
+            min_positives=5,
+        )
+    )
+
+
+def test_a_tag_that_gets_worse_keeps_its_classifier_and_holds_up_no_other(features):
+    first = fit(features, lesson(["a"]))
+    second = fit(features, lesson(["a", "b"], first_row=TRACKS), first)
+    assert second.tags["a"].reason.startswith("kept")
+    assert second.tags["a"].roc_auc == first.tags["a"].roc_auc > 0.95
+    assert second.tags["b"].reason == "learned for the first time"
+    batch = StoredRows(features.descriptor, features.groups, range(TRACKS)).take(np.arange(5))
+    old, new = (promotions.parse_own(result.file).only(["a"]) for result in (first, second))
+    assert np.array_equal(old.scores(batch), new.scores(batch))
+
+    third = fit(features, lesson(["a", "b"], first_row=TRACKS), second)
+    assert [third.tags[tag].reason.split()[0] for tag in "ab"] == ["kept,", "refitted:"]
+    assert fit(features, lesson(["a", "b"]), third).tags["a"].reason.startswith("refitted")
+    assert fit(features, lesson([]), third).file is None
+
+
+def test_the_old_model_is_never_judged_on_a_track_or_an_artist_that_it_has_seen(features):
+    model = promotions.parse_own(fit(features, lesson(["a"])).file)
+    evidence = Evidence(["0"], ["the band"], ["a"], np.float32([0.25]).tobytes())
+    now = lesson(["a"], artists=["The Band", "THE  BAND", *[""] * (TRACKS - 2)])
+    rows = StoredRows(features.descriptor, features.groups, now.feature_rows)
+    trained_on, same_artist, stranger = fair_scores(model, evidence, now, rows, np.arange(3))["a"]
+    assert (trained_on, np.isnan(same_artist)) == (0.25, True)
+    assert stranger == pytest.approx(model.scores(rows.take(np.array([2])))[0, 0])
