@@ -44,6 +44,13 @@ class Evaluation:
     """For each fold, the groups that each tag kept."""
     cpu_seconds: float
 
+    @property
+    def selects(self) -> bool:
+        """Whether any tag dropped a group."""
+        return any(
+            len(own) < len(self.recipe.groups) for fold in self.kept for own in fold.values()
+        )
+
 
 @dataclass(frozen=True)
 class _SomeRows:

@@ -29,8 +29,9 @@ def draw_plots(evaluation: Evaluation, summary: Summary) -> Iterator[tuple[str, 
             "On the diagonal, a score of 0.7 is right seven times in ten.",
         ),
         (_quality_and_examples, "Quality and examples", "A dot for each tag. Chance is 0.5."),
-        (_kept_groups, "Feature groups", "How often a tag kept each group, over all folds."),
     ]
+    if evaluation.selects:
+        plots.append((_kept_groups, "Feature groups", "How often a tag kept each, over all folds."))
     for draw, title, caption in plots:
         figure = Figure((5, 3.8), layout="constrained")
         axes = figure.subplots()

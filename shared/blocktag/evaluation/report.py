@@ -25,6 +25,7 @@ def render_report(evaluation: Evaluation, summary: Summary, tables: Sequence[str
         columns=stage_columns(summary),
         tags=ranked_tags(summary),
         groups=evaluation.recipe.groups,
+        selects=evaluation.selects,
         figure=figure,
         plots=[
             (title, text, _embedded(plot)) for title, text, plot in draw_plots(evaluation, summary)

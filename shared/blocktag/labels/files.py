@@ -33,7 +33,14 @@ def locate_files(table: LabelTable, folder: Path) -> Matches[Path]:
     if all(row.path in certain for row in table.rows):
         return Matches([(row, certain[row.path]) for row in table.rows], [])
     names = ((file.relative_to(folder).as_posix(), file.resolve()) for file in _audio_in(folder))
-    return match_rows(table, names, certain=certain)
+    matches = match_rows(table, names, certain=certain)
+    found = []
+    for row, file in matches.found:
+        if row.path not in certain and _is_namesake(file, folder, row.path):
+            matches.missing.append(f"{table.place(row)}: {row.key!r} was not found")
+        else:
+            found.append((row, file))
+    return Matches(found, matches.missing)
 
 
 def _file_at(folder: Path, path: str) -> Path | None:
@@ -42,6 +49,13 @@ def _file_at(folder: Path, path: str) -> Path | None:
         if os.path.isfile(folder / spelling):  # noqa: PTH113
             return (folder / spelling).resolve()
     return None
+
+
+def _is_namesake(file: Path, folder: Path, path: str) -> bool:
+    """If a path's own folder is here, a file of that name in another one is another track."""
+    own = folder / Path(portable(path)).parent
+    is_here = own != folder and os.path.isdir(own)  # noqa: PTH112
+    return is_here and not file.is_relative_to(own.resolve())
 
 
 def _audio_in(folder: Path) -> list[Path]:

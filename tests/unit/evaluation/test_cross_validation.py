@@ -85,7 +85,16 @@ def test_a_tag_that_no_fold_can_learn_counts_against_the_result():
     page = render_report(evaluation, summary, ["<i>.csv"])
     assert "&lt;b&gt;solo" in page
     assert "<b>" not in page and "<i>" not in page
-    assert page.count('<img src="data:image/png') == 4
+    assert page.count('<img src="data:image/png') == 3
+
+
+def test_the_report_names_the_groups_that_were_selected():
+    recipe = replace(RECIPES["greedy"], groups=("lpc", "mfcc", "zcr"))
+    data = planted_set(recipe.groups, {"rock": ["mfcc"]}, strength=12)
+    evaluation = evaluate(data, recipe, folds=3)
+    summary = summarise(evaluation)
+    assert summary["tags"][0]["groups"] == {"mfcc": 3}
+    assert "<small>mfcc</small>" in render_report(evaluation, summary, ["t.csv"])
 
 
 def test_yeses_alone_cannot_be_measured():

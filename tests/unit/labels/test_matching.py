@@ -43,6 +43,13 @@ def test_missing_and_ambiguous_files_are_listed_by_row(tmp_path):
     assert matches.missing[2].startswith("t row 5")
 
 
+def test_a_file_gone_from_its_folder_is_not_replaced_by_a_namesake(tmp_path):
+    make(tmp_path, "01.mp3", "a/02.mp3")
+    matches = locate_files(table_of("a/01.mp3", "a/02.MP3"), tmp_path)
+    assert [file.name for _, file in matches.found] == ["02.mp3"]
+    assert matches.missing == ["t row 2: 'a/01.mp3' was not found"]
+
+
 def test_two_albums_never_share_one_track_of_the_same_name():
     matches = match_rows(table_of("a/01.mp3", "b/01.mp3"), [("01.mp3", "track")])
     assert not matches.found
