@@ -18,9 +18,9 @@ from blocktag.errors import AudioError, BlocktagError
 Result = TypeVar("Result")
 
 # Only for picking files out of a folder: a file that is named outright is always tried.
-_SUFFIXES = """3gp aac ac3 aif aifc aiff alac amr ape asf au avi bwf caf dsf eac3 flac flv m4a m4b m4r
-m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mpga oga ogg ogv opus rf64 spx ts w64 wav wave weba webm wma
-wmv wv"""
+_SUFFIXES = """3gp aac ac3 aif aifc aiff alac amr ape asf au avi bwf caf dsf eac3 flac flv m4a m4b
+m4r m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mpga oga ogg ogv opus rf64 spx ts w64 wav wave weba webm
+wma wmv wv"""
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 _AHEAD = 64  # Files queued for each worker, so that one long file does not idle the others.
 

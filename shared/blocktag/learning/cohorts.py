@@ -32,17 +32,22 @@ def borrow_noes(labels: NDArray[np.int8]) -> Mask:
     return borrowed
 
 
-def form_cohorts(labels: NDArray[np.int8], artists: Indices) -> list[Cohort]:
-    """A tag joins a cohort of which it knows nine tenths, so a few corrections split nothing."""
+def form_cohorts(labels: NDArray[np.int8], borrowed: Mask, artists: Indices) -> list[Cohort]:
+    """A tag joins a cohort of which it knows nine tenths, so a few corrections split nothing.
+
+    A tag with borrowed noes stays alone, because it trusts those tracks less than others do.
+    """
     cohorts: list[Cohort] = []
-    for tag in np.argsort(-(labels != UNKNOWN).sum(axis=0), kind="stable").tolist():
+    counts, alone = (labels != UNKNOWN).sum(axis=0), borrowed.any(axis=0)
+    for tag in np.argsort(-counts, kind="stable").tolist():
         column = labels[:, tag]
         known = column != UNKNOWN
         by_artist = all(len(np.unique(artists[column == x])) >= _LEAST_ARTISTS for x in (YES, NO))
         for cohort in cohorts:
+            if alone[tag] or alone[cohort.tags[0]] or cohort.by_artist != by_artist:
+                continue
             together = cohort.tracks | known
-            smallest = min(known.sum(), (labels[:, cohort.tags[-1]] != UNKNOWN).sum())
-            if cohort.by_artist == by_artist and smallest >= _SHARED_SHARE * together.sum():
+            if counts[tag] >= _SHARED_SHARE * together.sum():
                 cohort.tracks[:] = together
                 cohort.tags.append(tag)
                 break

@@ -40,10 +40,8 @@ def fit_kernel_stack(training_set: TrainingSet, groups: Sequence[str], recipe: s
     sample = training_set.features.take(order[:_SAMPLE_TRACKS])
     basis = tuple(fit_kernel_map(group, sample, min(len(used), MAX_LANDMARKS)) for group in groups)
     points = _project(training_set, used, basis)
-    tracks = Labelled(labels[used], training_set.artist_numbers()[used])
-    tracks = vet_borrowed_noes(
-        [LandmarkSpace(x.kernel) for x in basis], points, tracks, borrowed[used]
-    )
+    tracks = Labelled(labels[used], borrowed[used], training_set.artist_numbers()[used])
+    tracks = vet_borrowed_noes([LandmarkSpace(x.kernel) for x in basis], points, tracks)
     if len(used) >= _NON_MUSIC_FROM:
         basis, points, tracks = _with_non_music(basis, points, tracks)
     music = slice(-len(used), None)
@@ -120,5 +118,9 @@ def _with_non_music(
             for part, new in zip(basis, added, strict=True)
         ),
         [np.vstack(both) for both in zip(added, points, strict=True)],
-        Labelled(np.vstack([noes, tracks.labels]), np.r_[np.arange(count), tracks.artists + count]),
+        Labelled(
+            np.vstack([noes, tracks.labels]),
+            np.pad(tracks.borrowed, [(count, 0), (0, 0)]),
+            np.r_[np.arange(count), tracks.artists + count],
+        ),
     )

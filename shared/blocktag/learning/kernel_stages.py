@@ -20,6 +20,7 @@ _RIDGE = 0.4  # For each group.
 _STACK_RIDGE = 5.0
 _STACK_SHARE = 0.7
 _STACK_HALF = 2  # With so many other tags, the second stage has half of its share.
+_BORROWED_TRUST = 0.2  # Or the fit would learn by heart that each borrowed track is a no.
 _STIFF_RIDGE = 30.0  # Too stiff to learn each hidden yes as the no that it is given as.
 _WELL_APART = 4.0  # Standard deviations of the yeses.
 _BATCH_TRACKS = 2_048
@@ -28,11 +29,12 @@ _BATCH_TRACKS = 2_048
 @dataclass(frozen=True)
 class Labelled:
     labels: NDArray[np.int8]
+    borrowed: Mask
     artists: Indices
 
     @cached_property
     def cohorts(self) -> list[Cohort]:
-        return form_cohorts(self.labels, self.artists)
+        return form_cohorts(self.labels, self.borrowed, self.artists)
 
     def problem(
         self,
@@ -44,10 +46,13 @@ class Labelled:
         """Targets are centred on each tag's base rate, so an unknown label pulls neither way."""
         own = self.labels[cohort.tracks][:, cohort.tags]
         yes, known = (own == YES).astype(np.float32), own != UNKNOWN
-        targets = (yes - (yes.sum(axis=0) / known.sum(axis=0)).astype(np.float32)) * known
+        trust = np.where(self.borrowed[cohort.tracks, cohort.tags[0]], _BORROWED_TRUST, 1).astype(
+            np.float32
+        )
+        targets = (yes - trust @ yes / (trust @ known)) * known
         units = self.artists[cohort.tracks] if cohort.by_artist else np.arange(len(own))
         chosen = [group[cohort.tracks] for group in points]
-        return Problem(spaces, chosen, targets, units, ridge * len(spaces))
+        return Problem(spaces, chosen, targets, units, ridge * len(spaces) / trust)
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Stage:
 
 
 def vet_borrowed_noes(
-    spaces: Sequence[LandmarkSpace], points: Sequence[Floats], tracks: Labelled, borrowed: Mask
+    spaces: Sequence[LandmarkSpace], points: Sequence[Floats], tracks: Labelled
 ) -> Labelled:
     """Give back the borrowed noes that probably are yeses.
 
@@ -66,8 +71,8 @@ def vet_borrowed_noes(
     rest, all on their side of the gap.
     """
     labels, everything = tracks.labels.copy(), np.ones((len(spaces), 1), bool)
-    for tag in np.flatnonzero(borrowed.any(axis=0)):
-        alone = Labelled(tracks.labels[:, tag, None], tracks.artists)
+    for tag in np.flatnonzero(tracks.borrowed.any(axis=0)):
+        alone = Labelled(tracks.labels[:, tag, None], tracks.borrowed[:, tag, None], tracks.artists)
         cohort = alone.cohorts[0]
         rows = np.flatnonzero(cohort.tracks)
         yes = labels[rows, tag] == YES
@@ -79,8 +84,8 @@ def vet_borrowed_noes(
         gap = np.median(stiff[yes]) - np.median(stiff[~yes])
         if gap > _WELL_APART * stiff[yes].std():
             suspect = stiff > np.median(stiff[yes]) - gap / 2
-        labels[rows[suspect & borrowed[rows, tag]], tag] = UNKNOWN
-    return Labelled(labels, tracks.artists)
+        labels[rows[suspect & tracks.borrowed[rows, tag]], tag] = UNKNOWN
+    return Labelled(labels, tracks.borrowed, tracks.artists)
 
 
 def first_stage(

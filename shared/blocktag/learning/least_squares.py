@@ -26,7 +26,8 @@ class Problem:
     """For each group, a row for each track."""
     targets: Floats
     artists: Indices
-    ridge: float
+    ridge: Floats
+    """For each track. The larger it is, the less the track counts."""
 
 
 def make_solver(problem: Problem) -> "Solver":
@@ -40,7 +41,7 @@ class TrackSolver:
         self._groups = list(zip(problem.spaces, problem.points, strict=True))
         self._targets, artists = problem.targets, problem.artists
         self._kernels = [space.kernel.likeness(points, points) for space, points in self._groups]
-        self._full = sum(self._kernels, problem.ridge * np.eye(len(artists), dtype=np.float32))
+        self._full = sum(self._kernels, np.diag(problem.ridge))
         by_artist, sizes = np.argsort(artists, kind="stable"), np.bincount(artists)
         size_of = sizes[artists[by_artist]]
         # Artists with equally many tracks, as (artists, tracks), are solved in one call.
@@ -81,12 +82,12 @@ class ColumnSolver:
         self._width = self._spaces[0].whitening.shape[1]
         splitter = GroupKFold(min(_FOLDS, len(np.unique(artists))))
         self._folds = [rows for _, rows in splitter.split(artists, groups=artists)]
+        self._trust = problem.ridge[:, None] ** -0.5
         self._columns = [self._nystroem(problem.points, rows) for rows in self._folds]
+        targets = [(problem.targets * self._trust)[rows] for rows in self._folds]
         grams = [columns.T @ columns for columns in self._columns]
-        moments = [
-            x.T @ problem.targets[rows] for x, rows in zip(self._columns, self._folds, strict=True)
-        ]
-        gram, moment = sum(grams, problem.ridge * np.eye(len(grams[0]))), sum(moments, np.zeros(1))
+        moments = [x.T @ y for x, y in zip(self._columns, targets, strict=True)]
+        gram, moment = sum(grams, np.eye(len(grams[0]))), sum(moments, np.zeros(1))
         self._whole = self._solve(gram, moment)
         self._without_fold = [
             self._solve(gram - own, moment - part) for own, part in zip(grams, moments, strict=True)
@@ -97,7 +98,7 @@ class ColumnSolver:
         for rows, columns, solution in zip(
             self._folds, self._columns, self._without_fold, strict=True
         ):
-            scores[rows] = columns @ self._restrict(*solution, kept)
+            scores[rows] = columns @ self._restrict(*solution, kept) / self._trust[rows]
         return scores
 
     def weights(self, kept: Mask) -> list[Floats]:
@@ -111,6 +112,7 @@ class ColumnSolver:
             batch = slice(start, start + _BATCH_TRACKS)
             for group, space in enumerate(self._spaces):
                 columns[batch, group] = space.nystroem(points[group][rows[batch]])
+        columns *= self._trust[rows, None]
         return columns.reshape(len(rows), -1)
 
     @staticmethod
