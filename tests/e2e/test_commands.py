@@ -50,9 +50,12 @@ def found(service, *arguments):
 
 
 def test_a_second_upload_sends_nothing_and_keeps_corrections(service, music):
-    service.run("labels", "set", "t-7", "--clear", "techno")
+    service.run("labels", "set", "t-7", "--no", "techno")
     done = service.run("upload", music, "--labels", music.parent / "labels.csv")
     assert "0 uploaded, 30 already there" in done.stdout
+    assert "Overruled" in done.stderr
+    assert service.get("tracks/t-7")["labels"] == {"techno": False}
+    service.run("labels", "set", "t-7", "--clear", "techno")
     assert service.get("tracks/t-7")["labels"] == {}
 
 

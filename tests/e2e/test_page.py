@@ -121,11 +121,14 @@ def test_a_tag_is_taught_by_keyboard_found_exported_and_rolled_back(page, servic
     assert skipped not in answers
 
     def is_settled():
-        tag, status = service.tag("glass bells"), service.get("status")
-        learned = tag["model"]["positives"] == tag["yes"] and status["training"]["state"] == "idle"
-        return learned and not status["retagging"] and tag["tracks"] > tag["yes"] and tag
+        status = service.get("status")
+        page.wait_for_timeout(1000)
+        is_idle = status["training"]["state"] == "idle" and not status["retagging"]
+        return is_idle and service.get("status") == status
 
-    carriers = until(is_settled)["tracks"]
+    until(is_settled)
+    carriers = service.tag("glass bells")["tracks"]
+    assert carriers > sum(answers.values())
     page.get_by_role("link", name=f"See its {carriers} tracks").click()
     expect(page.locator(".track .title")).to_have_text([re.compile("^bells")] * carriers)
     page.get_by_text("Export").click()

@@ -102,6 +102,8 @@ def note_problems(problems: Sequence[str], total: int) -> None:
 
 def report_import(result: dict[str, Any]) -> None:
     note_problems(result["problems"], result["unmatched"])
+    if overruled := result["overruled"]:
+        note(f"Overruled by a later correction or another table's yes: {count(overruled, 'label')}")
     if result["ignored_columns"]:
         note(f"Columns not used: {', '.join(result['ignored_columns'])}")
     say(

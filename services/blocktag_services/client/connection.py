@@ -12,7 +12,6 @@ from urllib.parse import quote
 import httpx
 
 from blocktag.errors import BlocktagError
-from blocktag_services.access.origins import is_loopback
 
 Json = dict[str, Any]
 
@@ -58,7 +57,7 @@ class Connection:
             # Loading certificates is slow, and plain HTTP has no use for them.
             verify=address.scheme == "https",
             # A proxy cannot reach this machine's loopback, and must not see the token.
-            trust_env=not is_loopback(address.host),
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
         )
 
     def __enter__(self) -> "Connection":

@@ -57,12 +57,14 @@ async function drop(transfer) {
 export function acceptDrops() {
   const cover = document.getElementById("drop-cover");
   const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
-  addEventListener("dragover", (event) => {
-    if (!holdsFiles(event)) return;
-    event.preventDefault();
-    cover.hidden = document.body.classList.contains("locked");
-  });
-  cover.addEventListener("dragleave", () => (cover.hidden = true));
+  for (const name of ["dragenter", "dragover"]) {
+    addEventListener(name, (event) => {
+      if (!holdsFiles(event)) return;
+      event.preventDefault();
+      cover.hidden = document.body.classList.contains("locked");
+    });
+  }
+  addEventListener("dragleave", ({ relatedTarget }) => relatedTarget || (cover.hidden = true));
   addEventListener("drop", (event) => {
     if (!holdsFiles(event)) return;
     event.preventDefault();

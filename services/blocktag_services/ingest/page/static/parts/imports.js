@@ -44,9 +44,10 @@ export async function imports(changed, signal) {
     outcome, list);
 }
 
-function report({ labels, tracks, unmatched, problems, ignored_columns: ignored }) {
+function report({ labels, tracks, overruled, unmatched, problems, ignored_columns: ignored }) {
   return [
     h("p", `Imported ${count(labels, "label")} on ${count(tracks, "track")}.`, ignored.length > 0 && ` Columns not used: ${ignored.join(", ")}.`),
+    overruled > 0 && h("p.quiet", `Not applied: ${count(overruled, "label")} that a later correction or another table's yes overrules.`),
     unmatched > 0 && warning(h("div", h("strong", `${count(unmatched, "row")} matched no track`), h("ul", problems.map((problem) => h("li", problem))))),
   ];
 }

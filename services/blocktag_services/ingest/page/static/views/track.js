@@ -43,7 +43,8 @@ export async function track(page, params, signal) {
   }
 
   async function loadSimilar() {
-    const found = current.status === "tagged" ? (await get(`${path}/similar`, { limit: 5 }, signal)).tracks : [];
+    const notYet = (error) => (error.status === 409 ? { tracks: [] } : Promise.reject(error));
+    const { tracks: found } = await get(`${path}/similar`, { limit: 5 }, signal).catch(notYet);
     similar.show(found);
     noSimilar.textContent = found.length ? "" : "Similar tracks appear here once this one and others are tagged.";
   }
