@@ -138,7 +138,7 @@ def test_a_tag_is_taught_by_keyboard_found_exported_and_rolled_back(page, servic
         assert len(list(csv.DictReader(file))) == carriers
 
     page.get_by_role("link", name="Models").click()
-    expect(page.locator(".model tr", has_text="glass bells").locator("abbr")).not_to_have_count(0)
+    expect(page.locator(".model tr", has_text="glass bells")).to_contain_text("Uses")
     before = service.get("models/live")["id"]
     button(page, "Roll back").click()
     expect(page.locator(".history li").first).to_contain_text("Rolled back")

@@ -23,7 +23,11 @@ function cause(status, body) {
 /** Lists repeat their name, and empty values are left out. */
 export function query(params) {
   const pairs = Object.entries(params).flatMap(([name, values]) =>
-    [values].flat().filter((value) => value != null && value !== "").map((value) => [name, value]));
+    [values]
+      .flat()
+      .filter((value) => value != null && value !== "")
+      .map((value) => [name, value]),
+  );
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }
 
@@ -55,7 +59,12 @@ let labelling = Promise.resolve();
 
 /** Say yes, no or null of a track. Answers are sent in turn, so a quick undo cannot overtake. */
 export function label(id, tag, answer) {
-  const sent = labelling.then(() => send("PATCH", `tracks/${id}/labels`, { json: { [tag]: answer } }));
-  labelling = sent.then((track) => emit("labelled", track), () => {});
+  const sent = labelling.then(() =>
+    send("PATCH", `tracks/${id}/labels`, { json: { [tag]: answer } }),
+  );
+  labelling = sent.then(
+    (track) => emit("labelled", track),
+    () => {},
+  );
   return sent;
 }

@@ -20,7 +20,8 @@ function fill(element, classes, contents) {
     if (value == null) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (typeof value !== "boolean" || name.startsWith("aria-")) element.setAttribute(name, value);
+    else if (typeof value !== "boolean" || name.startsWith("aria-"))
+      element.setAttribute(name, value);
     else element.toggleAttribute(name, value);
   }
   element.append(...present(contents));
@@ -35,7 +36,8 @@ function present(children) {
 export function redraw(container, ...children) {
   const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
   container.replaceChildren(...present(children));
-  if (key) container.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  if (key)
+    container.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
 const drawn = new WeakMap();

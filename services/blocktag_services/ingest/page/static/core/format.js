@@ -4,13 +4,16 @@ export const number = (value) => value.toLocaleString();
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const figure = (value) => (value == null ? "–" : value.toFixed(2));
-export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+export const sentence = (text) =>
+  text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 
 export function clock(seconds) {
   const whole = Math.round(seconds);
   const two = (value) => String(value % 60).padStart(2, "0");
   const minutes = Math.floor(whole / 60);
-  return minutes < 60 ? `${minutes}:${two(whole)}` : `${Math.floor(minutes / 60)}:${two(minutes)}:${two(whole)}`;
+  return minutes < 60
+    ? `${minutes}:${two(whole)}`
+    : `${Math.floor(minutes / 60)}:${two(minutes)}:${two(whole)}`;
 }
 
 export function moment(text) {
@@ -28,5 +31,7 @@ export function trackTitle(track) {
 /** Artist and album where the file has them, or else where it came from. */
 export function trackCredit(track) {
   const folder = track.name.split("/").slice(0, -1).join(" / ");
-  return [track.artist, track.album].filter(Boolean).join(" · ") || (track.title ? track.name : folder);
+  return (
+    [track.artist, track.album].filter(Boolean).join(" · ") || (track.title ? track.name : folder)
+  );
 }

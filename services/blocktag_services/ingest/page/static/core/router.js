@@ -58,7 +58,8 @@ async function show() {
 
 function failure(error) {
   const home = h("a.button", { href: link("tracks") }, "See all tracks");
-  if (error.status === 404) return emptyState("search", "This is not here any more", error.message, home);
+  if (error.status === 404)
+    return emptyState("search", "This is not here any more", error.message, home);
   const again = h("button.button", { onclick: show }, "Try again");
   return emptyState("warning", "This could not be loaded", error.message, again, home);
 }

@@ -44,8 +44,9 @@ export function latest(request, signal) {
   return (...values) => {
     previous?.abort();
     previous = new AbortController();
-    const answer = request(AbortSignal.any([signal, previous.signal]), ...values)
-      .catch((error) => (answer === newest ? Promise.reject(error) : newest));
+    const answer = request(AbortSignal.any([signal, previous.signal]), ...values).catch((error) =>
+      answer === newest ? Promise.reject(error) : newest,
+    );
     return (newest = answer);
   };
 }

@@ -58,7 +58,7 @@ function advance() {
 
 async function deliver(item) {
   become(item, "sending");
-  for (let outages = 0; item.state === "sending"; ) {
+  for (let outages = 0; item.state === "sending";) {
     const { status, responseText, retryAfter } = await post(item);
     if (status === 200 || status === 202) {
       arrive(item, JSON.parse(responseText));
@@ -81,7 +81,13 @@ function arrive(item, { id, status, tags, labels, error, damaged }) {
 }
 
 function isReadable(file) {
-  return file.slice(0, 1).arrayBuffer().then(() => true, () => false);
+  return file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 // Unlike fetch, XMLHttpRequest tells how much has been sent.

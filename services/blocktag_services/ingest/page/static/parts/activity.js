@@ -15,7 +15,8 @@ function activity() {
   if (unsent) return ["busy", `Uploading ${count(unsent, "file")}`, link("add")];
   if (training.state === "fitting") return ["busy", "Learning…", link("models")];
   if (queued) return ["busy", `Tagging ${number(queued)}`, link("tracks", { status: "queued" })];
-  if (retagging) return ["busy", `Updating tags ${percent(retagging.done / (retagging.total || 1))}`];
+  if (retagging)
+    return ["busy", `Updating tags ${percent(retagging.done / (retagging.total || 1))}`];
   if (training.state === "failed") return ["trouble", "Learning failed", link("models")];
   return ["calm", tagged ? "Up to date" : "Ready"];
 }

@@ -5,7 +5,12 @@ import { h } from "../core/dom.js";
 import { link } from "../core/router.js";
 import { icon } from "./icons.js";
 
-const HUES = new Map([["genre", 255], ["mood", 60], ["instrument", 320], ["", 180]]);
+const HUES = new Map([
+  ["genre", 255],
+  ["mood", 60],
+  ["instrument", 320],
+  ["", 180],
+]);
 
 /** The "genre" of "genre:jazz". */
 export function kindOf(tag) {
@@ -14,46 +19,68 @@ export function kindOf(tag) {
 
 export function hueOf(tag) {
   const kind = kindOf(tag);
-  return HUES.get(kind) ?? [...kind].reduce((hue, letter) => (hue * 31 + letter.codePointAt(0)) % 360, 0);
+  return (
+    HUES.get(kind) ?? [...kind].reduce((hue, letter) => (hue * 31 + letter.codePointAt(0)) % 360, 0)
+  );
 }
 
 export function tagName(tag) {
   const kind = kindOf(tag);
-  return h("bdi.tag-name", kind && h("span.kind", `${kind}:`), tag.slice(kind ? kind.length + 1 : 0));
+  return h(
+    "bdi.tag-name",
+    kind && h("span.kind", `${kind}:`),
+    tag.slice(kind ? kind.length + 1 : 0),
+  );
 }
 
 function chip(track, tag) {
   const confirmed = entry(track.labels, tag);
   const title = confirmed ? `${tag} (confirmed)` : tag;
   // Out of the tab order: a list would otherwise take hundreds of presses to cross.
-  return h("a.chip", { href: link("tracks", { tag }), title, tabindex: -1, "--hue": hueOf(tag) },
-    confirmed && icon("yes"), tagName(tag));
+  return h(
+    "a.chip",
+    { href: link("tracks", { tag }), title, tabindex: -1, "--hue": hueOf(tag) },
+    confirmed && icon("yes"),
+    tagName(tag),
+  );
 }
 
 export function chips(track, limit) {
   const more = track.tags.slice(limit);
-  return h("div.chips",
+  return h(
+    "div.chips",
     track.tags.slice(0, limit).map((tag) => chip(track, tag)),
     more.length > 0 && h("span.quiet", { title: more.join(", ") }, `+${more.length}`),
-    !track.tags.length && h("span.quiet", "No tag is likely enough"));
+    !track.tags.length && h("span.quiet", "No tag is likely enough"),
+  );
 }
 
 /** One click says yes or no; the same click again takes it back. */
 export function verdict(track, tag) {
   const button = (answer, word) => {
     const given = entry(track.labels, tag) === answer;
-    return h(`button.${word.toLowerCase()}`, {
-      "data-key": `${word} ${track.id} ${tag}`,
-      "aria-pressed": given,
-      "aria-label": `${word}: ${tag}`,
-      title: given ? "Take this back" : `${word}, this is ${answer ? "" : "not "}${tag}`,
-      onclick: () => label(track.id, tag, given ? null : answer),
-    }, icon(word.toLowerCase()));
+    return h(
+      `button.${word.toLowerCase()}`,
+      {
+        "data-key": `${word} ${track.id} ${tag}`,
+        "aria-pressed": given,
+        "aria-label": `${word}: ${tag}`,
+        title: given ? "Take this back" : `${word}, this is ${answer ? "" : "not "}${tag}`,
+        onclick: () => label(track.id, tag, given ? null : answer),
+      },
+      icon(word.toLowerCase()),
+    );
   };
   return h("div.verdict", button(true, "Yes"), button(false, "No"));
 }
 
 /** A bar for a share from 0 to 1, with a notch at `mark`. */
 export function meter(share, { mark, hue } = {}) {
-  return h("span.meter", { "--share": share ?? 0, "--mark": mark, "--hue": hue, "data-marked": mark != null, "aria-hidden": true });
+  return h("span.meter", {
+    "--share": share ?? 0,
+    "--mark": mark,
+    "--hue": hue,
+    "data-marked": mark != null,
+    "aria-hidden": true,
+  });
 }

@@ -4,10 +4,12 @@ import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { go } from "../core/router.js";
 import { upload } from "../core/uploads.js";
+import { icon } from "./icons.js";
 import { toast } from "./notices.js";
 
 // Only for picking files out of a folder: a file that is dropped itself is always tried.
-const AUDIO = /\.(3gp|aac|e?ac3|aif[cf]?|alac|amr|ape|asf|au|avi|bwf|caf|dsf|flac|flv|m4[abrv]|mk[av]|mov|mp[234g]|mpeg|mpga|og[agv]|opus|rf64|spx|ts|w64|wave?|web[am]|wm[av]|wv)$/i;
+const AUDIO =
+  /\.(3gp|aac|e?ac3|aif[cf]?|alac|amr|ape|asf|au|avi|bwf|caf|dsf|flac|flv|m4[abrv]|mk[av]|mov|mp[234g]|mpeg|mpga|og[agv]|opus|rf64|spx|ts|w64|wave?|web[am]|wm[av]|wv)$/i;
 const HIDDEN = /\/\.(?!\.)/;
 
 function accept(files) {
@@ -15,13 +17,32 @@ function accept(files) {
   const byName = new Intl.Collator(undefined, { numeric: true }).compare;
   const wanted = files.filter(isWanted).sort((one, other) => byName(one.name, other.name));
   if (!wanted.length) return toast("There are no audio files in that folder.", "error");
-  if (wanted.length < files.length) toast(`Left out ${count(files.length - wanted.length, "file")} with no music.`);
+  if (wanted.length < files.length)
+    toast(`Left out ${count(files.length - wanted.length, "file")} with no music.`);
   upload(wanted);
   go("add");
 }
 
-export function choose({ folder }) {
-  const onchange = () => accept([...input.files].map((file) => ({ file, name: file.webkitRelativePath || file.name })));
+export function dropZone() {
+  return h(
+    "div.drop-zone",
+    icon("upload"),
+    h("h2", "Drop files or a folder here"),
+    h(
+      "p.quiet",
+      "MP3, FLAC, WAV, AIFF, M4A, Ogg and most others. A file that is sent twice stays one track.",
+    ),
+    h(
+      "div.actions",
+      h("button.button.primary", { onclick: () => choose({ folder: false }) }, "Choose files"),
+      h("button.button", { onclick: () => choose({ folder: true }) }, "Choose a folder"),
+    ),
+  );
+}
+
+function choose({ folder }) {
+  const onchange = () =>
+    accept([...input.files].map((file) => ({ file, name: file.webkitRelativePath || file.name })));
   const input = h("input", { type: "file", multiple: true, webkitdirectory: folder, onchange });
   input.click();
 }
@@ -37,14 +58,15 @@ async function* filesIn(entry) {
   }
   const reader = entry.createReader();
   // A folder is listed a hundred entries at a time.
-  for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length; ) {
+  for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length;) {
     for (const inner of batch) yield* filesIn(inner);
   }
 }
 
 async function drop(transfer) {
   // The items are gone after the first await.
-  const dropped = [...transfer.items].filter((item) => item.kind === "file")
+  const dropped = [...transfer.items]
+    .filter((item) => item.kind === "file")
     .map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
   const files = [];
   for (const { entry, file } of dropped) {

@@ -6,7 +6,10 @@ import { icon } from "./icons.js";
 export function toast(text, kind = "plain") {
   const toasts = document.getElementById("toasts");
   const note = h(`button.toast.${kind}`, { onclick: () => note.remove(), title: "Dismiss" }, text);
-  toasts.replaceChildren(...[...toasts.children].filter((old) => old.textContent !== text).slice(-2), note);
+  toasts.replaceChildren(
+    ...[...toasts.children].filter((old) => old.textContent !== text).slice(-2),
+    note,
+  );
   setTimeout(() => note.remove(), kind === "error" ? 10_000 : 4_000);
 }
 
@@ -20,12 +23,17 @@ export function warning(...contents) {
 
 /** Resolves to whether the person agreed. Cancel has the focus. */
 export function confirmed(question, consequence, action) {
-  const dialog = h("dialog", { "aria-label": question },
+  const dialog = h(
+    "dialog",
+    { "aria-label": question },
     h("h2", question),
     h("p", consequence),
-    h("div.actions",
+    h(
+      "div.actions",
       h("button.button", { onclick: () => dialog.close() }, "Cancel"),
-      h("button.button.danger", { onclick: () => dialog.close("yes") }, action)));
+      h("button.button.danger", { onclick: () => dialog.close("yes") }, action),
+    ),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
@@ -35,3 +43,5 @@ export function confirmed(question, consequence, action) {
     };
   });
 }
+
+export const placeholder = (text) => h("p.placeholder", h("span.working", text));

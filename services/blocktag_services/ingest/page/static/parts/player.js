@@ -11,7 +11,12 @@ import { toast } from "./notices.js";
 const bar = document.getElementById("player");
 const audio = h("audio");
 const elapsed = h("span.time");
-const slider = h("input", { type: "range", step: 1, "aria-label": "Position", oninput: () => (audio.currentTime = slider.value) });
+const slider = h("input", {
+  type: "range",
+  step: 1,
+  "aria-label": "Position",
+  oninput: () => (audio.currentTime = slider.value),
+});
 let current = null;
 
 export const isPlaying = () => current !== null && !audio.paused;
@@ -44,12 +49,17 @@ export function stop() {
 }
 
 export function playButton(track, { start, large } = {}) {
-  const button = h(`button.play${large ? ".large" : ""}`, {
-    "data-plays": track.id,
-    "data-key": `play ${track.id}`,
-    "aria-label": `Play ${trackTitle(track)}`,
-    onclick: () => toggle(track, start),
-  }, icon("play"), icon("pause"));
+  const button = h(
+    `button.play${large ? ".large" : ""}`,
+    {
+      "data-plays": track.id,
+      "data-key": `play ${track.id}`,
+      "aria-label": `Play ${trackTitle(track)}`,
+      onclick: () => toggle(track, start),
+    },
+    icon("play"),
+    icon("pause"),
+  );
   mark(button);
   return button;
 }
@@ -61,10 +71,17 @@ function load(track) {
   elapsed.textContent = clock(0);
   bar.replaceChildren(
     playButton(track),
-    h("div.naming", h("a.title", { href: link("track", { id: track.id }) }, trackTitle(track)), h("span.credit", trackCredit(track))),
-    elapsed, slider, h("span.time", clock(track.duration)),
+    h(
+      "div.naming",
+      h("a.title", { href: link("track", { id: track.id }) }, trackTitle(track)),
+      h("span.credit", trackCredit(track)),
+    ),
+    elapsed,
+    slider,
+    h("span.time", clock(track.duration)),
     h("button.round", { "aria-label": "Close the player", onclick: stop }, icon("no")),
-    audio);
+    audio,
+  );
   bar.hidden = false;
 }
 
@@ -85,6 +102,9 @@ audio.addEventListener("timeupdate", () => {
 audio.addEventListener("error", () => {
   if (!current) return;
   audio.pause();
-  toast(`This browser could not play ${trackTitle(current)}. Open the track to download it.`, "error");
+  toast(
+    `This browser could not play ${trackTitle(current)}. Open the track to download it.`,
+    "error",
+  );
 });
 on("track", ({ id, status }) => status === "deleted" && id === current?.id && stop());

@@ -27,7 +27,9 @@ export function showPreferences() {
   const button = (picture, title, onclick) =>
     h("button.round", { title, "aria-label": title, onclick }, icon(picture));
   applyTheme();
-  redraw(document.getElementById("preferences"),
+  redraw(
+    document.getElementById("preferences"),
     button("theme", "Switch light and dark", switchTheme),
-    localStorage.getItem("signed in") && button("lock", "Sign out", signOut));
+    localStorage.getItem("signed in") && button("lock", "Sign out", signOut),
+  );
 }

@@ -75,25 +75,57 @@ export async function review(tag, signal) {
     const [track] = queue;
     const last = past.at(-1);
     const button = (selector, picture, text, key, onclick) =>
-      h(selector, { onclick, "data-key": text, "aria-keyshortcuts": key, "aria-label": text }, icon(picture), text, h("kbd", key));
-    redraw(element,
-      track ? [
-        h("h2", "Is this ", tagName(tag), "?"),
-        h("div.candidate", { "aria-live": "polite" },
-          playButton(track, { start: startOf(track), large: true }),
-          h("div.naming",
-            h("a.title", { href: link("track", { id: track.id }), title: track.name }, trackTitle(track)),
-            h("span.credit", [trackCredit(track), clock(track.duration)].filter(Boolean).join(" · ")),
-            entry(track.scores, tag) !== null && h("span.credit", `The model's guess: ${percent(track.scores[tag])}`))),
-        h("div.answers",
-          button("button.button.yes", "yes", "Yes", "Y", () => say(true)),
-          button("button.button.no", "no", "No", "N", () => say(false)),
-          button("button.button", "skip", "Skip", "S", () => say(null))),
-      ] : finished(),
-      h("div.review-foot",
+      h(
+        selector,
+        { onclick, "data-key": text, "aria-keyshortcuts": key, "aria-label": text },
+        icon(picture),
+        text,
+        h("kbd", key),
+      );
+    redraw(
+      element,
+      track
+        ? [
+            h("h2", "Is this ", tagName(tag), "?"),
+            h(
+              "div.candidate",
+              { "aria-live": "polite" },
+              playButton(track, { start: startOf(track), large: true }),
+              h(
+                "div.naming",
+                h(
+                  "a.title",
+                  { href: link("track", { id: track.id }), title: track.name },
+                  trackTitle(track),
+                ),
+                h(
+                  "span.credit",
+                  [trackCredit(track), clock(track.duration)].filter(Boolean).join(" · "),
+                ),
+                entry(track.scores, tag) !== null &&
+                  h("span.credit", `The model's guess: ${percent(track.scores[tag])}`),
+              ),
+            ),
+            h(
+              "div.answers",
+              button("button.button.yes", "yes", "Yes", "Y", () => say(true)),
+              button("button.button.no", "no", "No", "N", () => say(false)),
+              button("button.button", "skip", "Skip", "S", () => say(null)),
+            ),
+          ]
+        : finished(),
+      h(
+        "div.review-foot",
         h("span.quiet.keys", h("kbd", "Space"), " play ", h("kbd", "←"), h("kbd", "→"), " seek"),
-        last && h("span.quiet.last", `${last.answer === null ? "Skipped" : last.answer ? "Yes to" : "No to"} `, h("bdi", trackTitle(last.track))),
-        last && button("button.text-button", "undo", "Undo", "U", undo)));
+        last &&
+          h(
+            "span.quiet.last",
+            `${last.answer === null ? "Skipped" : last.answer ? "Yes to" : "No to"} `,
+            h("bdi", trackTitle(last.track)),
+          ),
+        last && button("button.text-button", "undo", "Undo", "U", undo),
+      ),
+    );
   }
 
   function finished() {
@@ -101,24 +133,41 @@ export async function review(tag, signal) {
     const again = () => {
       for (const step of skipped.reverse()) takeBack(step);
     };
-    return emptyState("yes", "Nothing left to review", "Tracks that you add will be offered here.",
+    return emptyState(
+      "yes",
+      "Nothing left to review",
+      "Tracks that you add will be offered here.",
       skipped.length > 0 && h("button.button", { onclick: again }, "Go through the skipped ones"),
-      h("a.button", { href: link("add") }, "Add music"));
+      h("a.button", { href: link("add") }, "Add music"),
+    );
   }
 
   const actions = new Map([
-    ["y", () => say(true)], ["n", () => say(false)], ["s", () => say(null)], ["u", undo],
+    ["y", () => say(true)],
+    ["n", () => say(false)],
+    ["s", () => say(null)],
+    ["u", undo],
     [" ", () => queue[0] && toggle(queue[0], startOf(queue[0]))],
-    ["arrowleft", () => seekBy(-SEEK_SECONDS)], ["arrowright", () => seekBy(SEEK_SECONDS)],
+    ["arrowleft", () => seekBy(-SEEK_SECONDS)],
+    ["arrowright", () => seekBy(SEEK_SECONDS)],
   ]);
-  addEventListener("keydown", (event) => {
-    const key = event.key?.toLowerCase();
-    // Within the card Space always plays: it must never press the last answer again.
-    const belongsToControl = key?.length !== 1 ? event.target.matches("input") : key === " " && event.target.matches("button, summary") && !element.contains(event.target);
-    if (!actions.has(key) || !isShortcut(event) || belongsToControl) return;
-    event.preventDefault();
-    if (!event.repeat || key.startsWith("arrow")) actions.get(key)();
-  }, { signal });
+  addEventListener(
+    "keydown",
+    (event) => {
+      const key = event.key?.toLowerCase();
+      // Within the card Space always plays: it must never press the last answer again.
+      const belongsToControl =
+        key?.length !== 1
+          ? event.target.matches("input")
+          : key === " " &&
+            event.target.matches("button, summary") &&
+            !element.contains(event.target);
+      if (!actions.has(key) || !isShortcut(event) || belongsToControl) return;
+      event.preventDefault();
+      if (!event.repeat || key.startsWith("arrow")) actions.get(key)();
+    },
+    { signal },
+  );
 
   on(["labelled", "status", "model", "resumed"], refillSoon, signal);
   await refill();

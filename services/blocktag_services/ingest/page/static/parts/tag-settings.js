@@ -35,30 +35,63 @@ export function tagSettings(changed) {
   function thresholdField({ threshold: value, custom_threshold: custom }) {
     const shown = h("strong", percent(value));
     const slider = h("input", {
-      id: "threshold", type: "range", min: 0.01, max: 1, step: 0.01, value, "data-key": "threshold",
+      id: "threshold",
+      type: "range",
+      min: 0.01,
+      max: 1,
+      step: 0.01,
+      value,
+      "data-key": "threshold",
       oninput: () => (shown.textContent = percent(slider.value)),
     });
-    return form("form", () => setThreshold(Number(slider.value)),
+    return form(
+      "form",
+      () => setThreshold(Number(slider.value)),
       h("label", { for: "threshold" }, "Tag tracks from a confidence of ", shown),
       h("div.inline", slider, h("button.button", { "data-key": "set" }, "Set")),
-      h("p.quiet", "Higher gives fewer tracks, and fewer mistakes. ",
-        custom && h("button.text-button", { type: "button", onclick: () => setThreshold(null) }, "Let the model choose")));
+      h(
+        "p.quiet",
+        "Higher gives fewer tracks, and fewer mistakes. ",
+        custom &&
+          h(
+            "button.text-button",
+            { type: "button", onclick: () => setThreshold(null) },
+            "Let the model choose",
+          ),
+      ),
+    );
   }
 
-  const nameField = h("input", { id: "tag-name", name: "name", required: true, maxlength: 100, autocomplete: "off" });
-  const element = h("details.card.settings", h("summary", "Tag settings"),
+  const nameField = h("input", {
+    id: "tag-name",
+    name: "name",
+    required: true,
+    maxlength: 100,
+    autocomplete: "off",
+  });
+  const element = h(
+    "details.card.settings",
+    h("summary", "Tag settings"),
     threshold,
-    form("form.field", rename,
+    form(
+      "form.field",
+      rename,
       h("label", { for: "tag-name" }, "Rename, or merge into another tag"),
-      h("div.inline", nameField, h("button.button", "Rename"))),
-    h("button.text-button.fault", { onclick: remove }, "Remove this tag"));
+      h("div.inline", nameField, h("button.button", "Rename")),
+    ),
+    h("button.text-button.fault", { onclick: remove }, "Remove this tag"),
+  );
 
   function show(current) {
     tag = current;
     element.hidden = !tag;
     if (!tag) return;
     nameField.defaultValue = tag.name;
-    redrawOnChange(threshold, [tag.model?.threshold, tag.model?.custom_threshold], () => tag.model && thresholdField(tag.model));
+    redrawOnChange(
+      threshold,
+      [tag.model?.threshold, tag.model?.custom_threshold],
+      () => tag.model && thresholdField(tag.model),
+    );
   }
 
   return { element, show };

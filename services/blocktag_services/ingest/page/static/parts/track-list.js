@@ -18,26 +18,52 @@ export function trackList(signal, { chipLimit = 4 } = {}) {
     node.dataset.status = status;
     redrawOnChange(node, [status, tags, labels, question, score, similarity], () => [
       playButton(track),
-      h("div.naming",
-        h("a.title", { href: link("track", { id: track.id }), "data-key": track.id, title: track.name }, trackTitle(track)),
-        h("span.credit", trackCredit(track))),
+      h(
+        "div.naming",
+        h(
+          "a.title",
+          { href: link("track", { id: track.id }), "data-key": track.id, title: track.name },
+          trackTitle(track),
+        ),
+        h("span.credit", trackCredit(track)),
+      ),
       outcome(track, question, chipLimit),
-      h("span.time", similarity === undefined ? clock(track.duration) : `${percent(Math.max(similarity, 0))} alike`),
-      question && h("div.question", h("span.score", { title: `The model's confidence in ${question}` }, score != null && percent(score)), verdict(track, question)),
+      h(
+        "span.time",
+        similarity === undefined
+          ? clock(track.duration)
+          : `${percent(Math.max(similarity, 0))} alike`,
+      ),
+      question &&
+        h(
+          "div.question",
+          h(
+            "span.score",
+            { title: `The model's confidence in ${question}` },
+            score != null && percent(score),
+          ),
+          verdict(track, question),
+        ),
     ]);
   }
 
-  on(["track", "labelled"], (change) => {
-    const row = rows.get(change.id);
-    if (!row) return;
-    row.track = { ...row.track, ...change, name: row.track.name };
-    draw(row);
-  }, signal);
+  on(
+    ["track", "labelled"],
+    (change) => {
+      const row = rows.get(change.id);
+      if (!row) return;
+      row.track = { ...row.track, ...change, name: row.track.name };
+      draw(row);
+    },
+    signal,
+  );
 
   /** With a `tag`, each row has its score and can say yes or no to it. */
   function show(tracks, tag = null) {
     const sameOrder = shows(tracks);
-    rows = new Map(tracks.map((track) => [track.id, { node: rows.get(track.id)?.node ?? h("li.track"), track }]));
+    rows = new Map(
+      tracks.map((track) => [track.id, { node: rows.get(track.id)?.node ?? h("li.track"), track }]),
+    );
     question = tag;
     rows.forEach(draw);
     if (!sameOrder) element.replaceChildren(...[...rows.values()].map(({ node }) => node));
@@ -54,9 +80,15 @@ function outcome(track, question, chipLimit) {
   if (track.status === "queued") return h("div.chips", h("span.quiet.working", "Listening…"));
   if (track.status === "deleted") return h("div.chips", h("span.quiet", "Deleted"));
   if (track.status === "failed") {
-    return h("div.chips",
+    return h(
+      "div.chips",
       h("span.fault", track.error ?? "Failed"),
-      h("button.text-button", { onclick: () => send("POST", `tracks/${track.id}/retry`) }, "Try again"));
+      h(
+        "button.text-button",
+        { onclick: () => send("POST", `tracks/${track.id}/retry`) },
+        "Try again",
+      ),
+    );
   }
   if (!chipLimit) return h("div.chips");
   // The tag in question leads, so that a long list of others never hides it.

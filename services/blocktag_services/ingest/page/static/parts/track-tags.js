@@ -14,19 +14,40 @@ export function trackTags(id) {
     await label(id, tag, true);
     fields.reset();
   };
-  const element = h("section.card",
+  const element = h(
+    "section.card",
     h("h2", "Tags"),
-    h("p.quiet", "A tag holds once its bar passes the notch. Confirm or reject it, and blocktag learns."),
-    list, more,
-    form("form.inline", addTag,
-      h("input", { name: "tag", list: "known-tags", required: true, maxlength: 100, autocomplete: "off", autocapitalize: "none", placeholder: "Add a tag, new or known", "aria-label": "Add a tag" }),
-      suggestions, h("button.button", "Add")));
+    h(
+      "p.quiet",
+      "A tag holds once its bar passes the notch. Confirm or reject it, and blocktag learns.",
+    ),
+    list,
+    more,
+    form(
+      "form.inline",
+      addTag,
+      h("input", {
+        name: "tag",
+        list: "known-tags",
+        required: true,
+        maxlength: 100,
+        autocomplete: "off",
+        autocapitalize: "none",
+        placeholder: "Add a tag, new or known",
+        "aria-label": "Add a tag",
+      }),
+      suggestions,
+      h("button.button", "Add"),
+    ),
+  );
   // A row keeps its place once shown, so that an answer never moves the next one under the hand.
   const order = new Set();
   let showsAll = false;
 
   function show(track, known) {
-    const ranked = Object.keys(track.scores).sort((one, other) => track.scores[other] - track.scores[one]);
+    const ranked = Object.keys(track.scores).sort(
+      (one, other) => track.scores[other] - track.scores[one],
+    );
     const misses = ranked.filter((tag) => !track.tags.includes(tag));
     const guesses = showsAll ? misses : misses.slice(0, order.size ? 0 : NEAR_MISSES);
     for (const tag of [...track.tags, ...Object.keys(track.labels), ...guesses]) order.add(tag);
@@ -34,12 +55,25 @@ export function trackTags(id) {
 
     function row(tag) {
       const score = entry(track.scores, tag);
-      return h("li", { "data-held": track.tags.includes(tag), "data-rejected": entry(track.labels, tag) === false },
-        h("a", { href: link("teach", { tag }), title: `Teach ${tag}`, "data-key": tag }, tagName(tag)),
+      return h(
+        "li",
+        {
+          "data-held": track.tags.includes(tag),
+          "data-rejected": entry(track.labels, tag) === false,
+        },
+        h(
+          "a",
+          { href: link("teach", { tag }), title: `Teach ${tag}`, "data-key": tag },
+          tagName(tag),
+        ),
         score === null
           ? h("span.quiet.unlearned", "not learned yet")
-          : [meter(score, { mark: thresholds.get(tag), hue: hueOf(tag) }), h("span.score", percent(score))],
-        verdict(track, tag));
+          : [
+              meter(score, { mark: thresholds.get(tag), hue: hueOf(tag) }),
+              h("span.score", percent(score)),
+            ],
+        verdict(track, tag),
+      );
     }
 
     const showAll = () => {
@@ -47,9 +81,21 @@ export function trackTags(id) {
       show(track, known);
     };
     const hidden = ranked.filter((tag) => !order.has(tag)).length;
-    redrawOnChange(list, [track, [...order].map((tag) => thresholds.get(tag))], () => [...order].map(row));
-    redraw(more, hidden > 0 && h("button.text-button", { onclick: showAll, "data-key": "more" }, `Show ${number(hidden)} less likely`));
-    redrawOnChange(suggestions, [...thresholds.keys()], () => known.map(({ name }) => h("option", { value: name })));
+    redrawOnChange(list, [track, [...order].map((tag) => thresholds.get(tag))], () =>
+      [...order].map(row),
+    );
+    redraw(
+      more,
+      hidden > 0 &&
+        h(
+          "button.text-button",
+          { onclick: showAll, "data-key": "more" },
+          `Show ${number(hidden)} less likely`,
+        ),
+    );
+    redrawOnChange(suggestions, [...thresholds.keys()], () =>
+      known.map(({ name }) => h("option", { value: name })),
+    );
   }
 
   return { element, show };

@@ -1,25 +1,31 @@
 // The history of models: what each knows, how well, and the way back.
 
-import { address, entry, get, send } from "../core/api.js";
+import { address, get, send } from "../core/api.js";
 import { h, redraw, redrawOnChange } from "../core/dom.js";
-import { count, figure, moment, number, percent, sentence } from "../core/format.js";
+import { count, moment, sentence } from "../core/format.js";
 import { live } from "../core/live.js";
-import { link, setTitle } from "../core/router.js";
+import { setTitle } from "../core/router.js";
 import { on, paced } from "../core/signals.js";
-import { tagName } from "../parts/chips.js";
 import { icon } from "../parts/icons.js";
+import { tagTables } from "../parts/model-tags.js";
 import { emptyState, toast, warning } from "../parts/notices.js";
-import { MEANING, quality } from "../parts/quality.js";
-import { table } from "../parts/table.js";
 
-const KINDS = { starter: "Built-in model", refit: "Learned from labels", rollback: "Rolled back", import: "Imported", edit: "Tags edited" };
-const GROUPS = new Map([
-  ["sp", "timbre"], ["dsp", "onsets"], ["vdsp", "variety of onsets"], ["lfp", "rhythm"], ["cp", "bands in step"], ["scp", "tone or noise"],
-]);
+const KINDS = {
+  starter: "Built-in model",
+  refit: "Learned from labels",
+  rollback: "Rolled back",
+  import: "Imported",
+  edit: "Tags edited",
+};
 
 export async function models(page, _, signal) {
   setTitle("Models");
-  const [alerts, actions, timeline, details] = [h("div"), h("div.actions"), h("ol.history"), h("section.card.model")];
+  const [alerts, actions, timeline, details] = [
+    h("div"),
+    h("div.actions"),
+    h("ol.history"),
+    h("section.card.model"),
+  ];
   // A rollback repeats an id, so a model is known here by its time. Null follows the live one.
   let [history, chosen] = [[], null];
 
@@ -32,7 +38,10 @@ export async function models(page, _, signal) {
 
   function chooseFile() {
     const headers = { "content-type": "application/octet-stream" };
-    h("input", { type: "file", onchange: ({ target }) => promote("models", { body: target.files[0], headers }) }).click();
+    h("input", {
+      type: "file",
+      onchange: ({ target }) => promote("models", { body: target.files[0], headers }),
+    }).click();
   }
 
   function step(model, isShown) {
@@ -40,31 +49,92 @@ export async function models(page, _, signal) {
       chosen = model.live ? null : model.promoted_at;
       draw();
     };
-    return h("li", h("button", { onclick, "aria-pressed": isShown, "data-key": model.promoted_at },
-      h("span.title", KINDS[model.kind], model.live && h("span.chip", "Live")),
-      h("span.credit", `${moment(model.promoted_at)} · ${count(Object.keys(model.tags).length, "tag")}`)));
+    return h(
+      "li",
+      h(
+        "button",
+        { onclick, "aria-pressed": isShown, "data-key": model.promoted_at },
+        h("span.title", KINDS[model.kind], model.live && h("span.chip", "Live")),
+        h(
+          "span.credit",
+          `${moment(model.promoted_at)} · ${count(Object.keys(model.tags).length, "tag")}`,
+        ),
+      ),
+    );
   }
 
   function draw() {
-    const place = Math.max(0, history.findIndex((model) => model.promoted_at === chosen));
+    const place = Math.max(
+      0,
+      history.findIndex((model) => model.promoted_at === chosen),
+    );
     const model = history[place];
-    redraw(timeline, history.map((other) => step(other, other === model)));
-    redraw(actions,
-      h("button.button", { onclick: chooseFile, "data-key": "import" }, icon("upload"), "Import a model"),
-      h("button.button", { disabled: new Set(history.map(({ id }) => id)).size < 2, onclick: () => promote("models/rollback"), "data-key": "back" }, icon("undo"), "Roll back"));
-    if (!model) return redraw(details, emptyState("tag", "No model yet", "One appears here as soon as a tag is learned."));
-    redraw(details,
-      h("div.heading",
-        h("div.grow", h("h2", KINDS[model.kind], " ", h("code.quiet", model.id.slice(0, 12))), h("p.quiet", sentence(model.reason))),
-        h("div.actions",
-          h("a.button", { href: address(`models/${model.id}/file`), download: "" }, icon("download"), "Download"),
-          model.id !== history[0].id && h("button.button.primary", { onclick: () => promote(`models/${model.id}/activate`) }, "Make this live"))),
-      tagTables(model, history[place + 1]));
+    redraw(
+      timeline,
+      history.map((other) => step(other, other === model)),
+    );
+    redraw(
+      actions,
+      h(
+        "button.button",
+        { onclick: chooseFile, "data-key": "import" },
+        icon("upload"),
+        "Import a model",
+      ),
+      h(
+        "button.button",
+        {
+          disabled: new Set(history.map(({ id }) => id)).size < 2,
+          onclick: () => promote("models/rollback"),
+          "data-key": "back",
+        },
+        icon("undo"),
+        "Roll back",
+      ),
+    );
+    if (!model)
+      return redraw(
+        details,
+        emptyState("tag", "No model yet", "One appears here as soon as a tag is learned."),
+      );
+    redraw(
+      details,
+      h(
+        "div.heading",
+        h(
+          "div.grow",
+          h("h2", KINDS[model.kind], " ", h("code.quiet", model.id.slice(0, 12))),
+          h("p.quiet", sentence(model.reason)),
+        ),
+        h(
+          "div.actions",
+          h(
+            "a.button",
+            { href: address(`models/${model.id}/file`), download: "" },
+            icon("download"),
+            "Download",
+          ),
+          model.id !== history[0].id &&
+            h(
+              "button.button.primary",
+              { onclick: () => promote(`models/${model.id}/activate`) },
+              "Make this live",
+            ),
+        ),
+      ),
+      tagTables(model, history[place + 1]),
+    );
   }
 
   function drawAlerts() {
     const { state, error } = live.status?.training ?? {};
-    redrawOnChange(alerts, [state, error], () => state === "failed" && warning(h("span", `Learning failed, so the live model stays. ${sentence(error ?? "")}`)));
+    redrawOnChange(
+      alerts,
+      [state, error],
+      () =>
+        state === "failed" &&
+        warning(h("span", `Learning failed, so the live model stays. ${sentence(error ?? "")}`)),
+    );
   }
 
   async function load() {
@@ -74,41 +144,22 @@ export async function models(page, _, signal) {
 
   await load();
   page.append(
-    h("div.heading",
-      h("div.grow", h("h1", "Models"), h("p.lead", "New labels make a new model. If you roll back, that one stays until labels arrive again.")),
-      actions),
-    alerts, h("div.columns.models", timeline, details));
+    h(
+      "div.heading",
+      h(
+        "div.grow",
+        h("h1", "Models"),
+        h(
+          "p.lead",
+          "New labels make a new model. If you roll back, that one stays until labels arrive again.",
+        ),
+      ),
+      actions,
+    ),
+    alerts,
+    h("div.columns.models", timeline, details),
+  );
   drawAlerts();
   on("status", drawAlerts, signal);
   on(["model", "resumed"], paced(load, 500, signal), signal);
-}
-
-function tagTables(model, earlier) {
-  const tags = Object.entries(model.tags).map(([name, tag]) => ({ name, ...tag, before: earlier && entry(earlier.tags, name) }));
-  const [own, builtIn] = [false, true].map((wanted) => tags.filter(({ origin }) => (origin === "starter") === wanted));
-  const columns = [
-    { title: "Tag, and its feature groups", cell: description },
-    { title: "Quality", about: MEANING, cell: (tag) => [quality(tag.roc_auc), trend(tag)] },
-    { title: "PR-AUC", about: "How pure the top of the ranking is.", numeric: true, minor: true, cell: ({ pr_auc }) => figure(pr_auc) },
-    { title: "Yeses", about: "The examples that it was learned from.", numeric: true, minor: true, cell: ({ positives }) => number(positives) },
-    { title: "Threshold", numeric: true, minor: true, cell: ({ threshold }) => percent(threshold) },
-  ];
-  return [
-    own.length > 0 && table(columns, own),
-    builtIn.length > 0 && h("details", { open: !own.length }, h("summary", count(builtIn.length, "built-in tag")), table(columns, builtIn)),
-    !tags.length && emptyState("tag", "This model knows no tag", "Teach one, and a new model follows.", h("a.button", { href: link("tags") }, "Teach a tag")),
-  ];
-}
-
-function description({ name, origin, reason, groups }) {
-  return [
-    h("a", { href: link("teach", { tag: name }) }, tagName(name)),
-    origin !== "starter" && h("p.quiet.small", sentence(reason)),
-    h("p.groups", groups.map((group) => h("abbr", { title: GROUPS.get(group) }, group))),
-  ];
-}
-
-function trend({ roc_auc, before }) {
-  const change = roc_auc != null && before?.roc_auc != null ? roc_auc - before.roc_auc : 0;
-  return Math.abs(change) >= 0.005 && h(`span.small.${change > 0 ? "gain" : "quiet"}`, { title: "Against the model before" }, ` ${change > 0 ? "+" : "−"}${figure(Math.abs(change))}`);
 }

@@ -9,7 +9,13 @@ const WRONG = "That is not this service's token. Check that all of it was copied
 
 export function signIn(main, proceed) {
   const fault = h("p.fault", { role: "alert" });
-  const field = h("input", { id: "token", name: "token", type: "password", required: true, autocomplete: "current-password" });
+  const field = h("input", {
+    id: "token",
+    name: "token",
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+  });
 
   async function submit({ token }) {
     try {
@@ -22,7 +28,8 @@ export function signIn(main, proceed) {
     try {
       await send("GET", "session");
     } catch {
-      fault.textContent = "The token is right, but this browser did not keep the cookie. Allow cookies for this site.";
+      fault.textContent =
+        "The token is right, but this browser did not keep the cookie. Allow cookies for this site.";
       return;
     }
     localStorage.setItem("signed in", "yes");
@@ -30,12 +37,23 @@ export function signIn(main, proceed) {
   }
 
   setTitle("Sign in");
-  main.replaceChildren(form("form.card.sign-in", submit,
-    icon("lock"),
-    h("h1", "Sign in"),
-    h("p.quiet", "This catalogue is private. Whoever runs it has the token: it is their ", h("code", "BLOCKTAG_API_TOKEN"), "."),
-    h("label", { for: "token" }, "API token"),
-    field, fault,
-    h("button.button.primary", "Sign in")));
+  main.replaceChildren(
+    form(
+      "form.card.sign-in",
+      submit,
+      icon("lock"),
+      h("h1", "Sign in"),
+      h(
+        "p.quiet",
+        "This catalogue is private. Whoever runs it has the token: it is their ",
+        h("code", "BLOCKTAG_API_TOKEN"),
+        ".",
+      ),
+      h("label", { for: "token" }, "API token"),
+      field,
+      fault,
+      h("button.button.primary", "Sign in"),
+    ),
+  );
   field.focus();
 }

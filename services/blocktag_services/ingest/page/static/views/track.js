@@ -6,14 +6,18 @@ import { clock, fileSize, moment, sentence, trackTitle } from "../core/format.js
 import { go, setTitle } from "../core/router.js";
 import { latest, on, paced } from "../core/signals.js";
 import { icon } from "../parts/icons.js";
-import { confirmed, emptyState, toast, warning } from "../parts/notices.js";
+import { confirmed, emptyState, placeholder, toast, warning } from "../parts/notices.js";
+import { patterns } from "../parts/patterns.js";
 import { playButton } from "../parts/player.js";
 import { timeline } from "../parts/timeline.js";
 import { trackList } from "../parts/track-list.js";
 import { trackTags } from "../parts/track-tags.js";
 
 export async function track(page, params, signal) {
-  const fetchTrack = latest((aborted) => get(`tracks/${encodeURIComponent(params.get("id"))}`, {}, aborted), signal);
+  const fetchTrack = latest(
+    (aborted) => get(`tracks/${encodeURIComponent(params.get("id"))}`, {}, aborted),
+    signal,
+  );
   const fetchBoth = () => Promise.all([fetchTrack(), get("tags", {}, signal)]);
   let [current, { tags: known }] = await fetchBoth();
   const path = `tracks/${current.id}`;
@@ -21,13 +25,30 @@ export async function track(page, params, signal) {
 
   const tags = trackTags(current.id);
   const similar = trackList(signal, { chipLimit: 0 });
-  const [alerts, stretches, noSimilar] = [h("div"), h("div", placeholder("Listening through the track…")), h("p.quiet")];
-  page.append(heading(current, path), alerts,
-    h("div.columns", tags.element,
-      h("div.stack",
-        h("section.card", h("h2", "Timeline"), h("p.quiet", "Solid where the tag holds. Click to listen from there."), stretches),
-        h("section.card.compact", h("h2", "Sounds like"), similar.element, noSimilar))),
-    patterns(path));
+  const [alerts, stretches, noSimilar] = [
+    h("div"),
+    h("div", placeholder("Listening through the track…")),
+    h("p.quiet"),
+  ];
+  page.append(
+    heading(current, path),
+    alerts,
+    h(
+      "div.columns",
+      tags.element,
+      h(
+        "div.stack",
+        h(
+          "section.card",
+          h("h2", "Timeline"),
+          h("p.quiet", "Solid where the tag holds. Click to listen from there."),
+          stretches,
+        ),
+        h("section.card.compact", h("h2", "Sounds like"), similar.element, noSimilar),
+      ),
+    ),
+    patterns(path),
+  );
 
   function draw() {
     tags.show(current, known);
@@ -36,9 +57,16 @@ export async function track(page, params, signal) {
 
   async function loadTimeline() {
     try {
-      redraw(stretches, timeline(current, (await get(`${path}/timeline`, {}, signal)).stretches, signal));
+      redraw(
+        stretches,
+        timeline(current, (await get(`${path}/timeline`, {}, signal)).stretches, signal),
+      );
     } catch (error) {
-      redraw(stretches, h("p.fault", error.message), h("button.text-button", { onclick: loadTimeline }, "Try again"));
+      redraw(
+        stretches,
+        h("p.fault", error.message),
+        h("button.text-button", { onclick: loadTimeline }, "Try again"),
+      );
     }
   }
 
@@ -46,26 +74,48 @@ export async function track(page, params, signal) {
     const notYet = (error) => (error.status === 409 ? { tracks: [] } : Promise.reject(error));
     const { tracks: found } = await get(`${path}/similar`, { limit: 5 }, signal).catch(notYet);
     similar.show(found);
-    noSimilar.textContent = found.length ? "" : "Similar tracks appear here once this one and others are tagged.";
+    noSimilar.textContent = found.length
+      ? ""
+      : "Similar tracks appear here once this one and others are tagged.";
   }
 
-  const refresh = paced(async () => {
-    const before = current.status;
-    [current, { tags: known }] = await fetchBoth();
-    draw();
-    if (current.status !== before) await loadSimilar();
-  }, 500, signal);
+  const refresh = paced(
+    async () => {
+      const before = current.status;
+      [current, { tags: known }] = await fetchBoth();
+      draw();
+      if (current.status !== before) await loadSimilar();
+    },
+    500,
+    signal,
+  );
 
-  on("labelled", (changed) => {
-    if (changed.id !== current.id) return;
-    current = changed;
-    draw();
-  }, signal);
-  on("track", ({ id, status }) => {
-    if (id === current.id && status === "deleted") redraw(page, emptyState("search", "This track has been deleted", "Its audio and labels are gone too."));
-    else if (id === current.id) refresh();
-  }, signal);
-  on("status", ({ model, retagging }) => model !== current.model && !retagging && refresh(), signal);
+  on(
+    "labelled",
+    (changed) => {
+      if (changed.id !== current.id) return;
+      current = changed;
+      draw();
+    },
+    signal,
+  );
+  on(
+    "track",
+    ({ id, status }) => {
+      if (id === current.id && status === "deleted")
+        redraw(
+          page,
+          emptyState("search", "This track has been deleted", "Its audio and labels are gone too."),
+        );
+      else if (id === current.id) refresh();
+    },
+    signal,
+  );
+  on(
+    "status",
+    ({ model, retagging }) => model !== current.model && !retagging && refresh(),
+    signal,
+  );
   on(["model", "resumed"], refresh, signal);
   draw();
   loadSimilar();
@@ -80,47 +130,49 @@ function heading(current, path) {
     toast("The track was deleted.");
     go("tracks");
   }
-  const facts = [current.name, clock(current.duration), fileSize(current.size), `added ${moment(current.added_at)}`, ...current.refs.map((ref) => `ref ${ref}`)];
-  return h("div.heading.hero",
+  const facts = [
+    current.name,
+    clock(current.duration),
+    fileSize(current.size),
+    `added ${moment(current.added_at)}`,
+    ...current.refs.map((ref) => `ref ${ref}`),
+  ];
+  return h(
+    "div.heading.hero",
     playButton(current, { large: true }),
-    h("div.grow",
+    h(
+      "div.grow",
       h("h1", trackTitle(current)),
       h("p.lead", [current.artist, current.album].filter(Boolean).join(" · ")),
-      h("p.facts", facts.map((fact) => h("bdi", fact)))),
-    h("div.actions",
-      h("a.button", { href: address(`${path}/audio`), download: current.name.split("/").at(-1) }, icon("download"), "Download"),
-      h("button.button", { onclick: remove }, "Delete")));
+      h(
+        "p.facts",
+        facts.map((fact) => h("bdi", fact)),
+      ),
+    ),
+    h(
+      "div.actions",
+      h(
+        "a.button",
+        { href: address(`${path}/audio`), download: current.name.split("/").at(-1) },
+        icon("download"),
+        "Download",
+      ),
+      h("button.button", { onclick: remove }, "Delete"),
+    ),
+  );
 }
 
 function troubles({ status, error, damaged }, path) {
-  const retry = h("button.text-button", { onclick: () => send("POST", `${path}/retry`) }, "Try again");
+  const retry = h(
+    "button.text-button",
+    { onclick: () => send("POST", `${path}/retry`) },
+    "Try again",
+  );
   return [
-    status === "queued" && h("p.quiet.working", "This track is waiting for its tags. They appear here by themselves."),
-    status === "failed" && warning(h("span", `This track could not be tagged. ${sentence(error ?? "")}`), retry),
+    status === "queued" &&
+      h("p.quiet.working", "This track is waiting for its tags. They appear here by themselves."),
+    status === "failed" &&
+      warning(h("span", `This track could not be tagged. ${sentence(error ?? "")}`), retry),
     damaged && warning(h("span", `Only part of this file could be read. ${sentence(damaged)}`)),
   ];
-}
-
-const placeholder = (text) => h("p.placeholder", h("span.working", text));
-
-// The picture takes the service a moment to draw, so it is asked for only when wanted.
-function patterns(path) {
-  const [frame, src] = [h("div.patterns"), address(`${path}/patterns.png`)];
-  function load() {
-    const waiting = placeholder("Drawing the patterns…");
-    const picture = h("img", {
-      src, alt: "The track's spectrum, and its patterns of timbre, onsets, their variety, rhythm, correlation and contrast",
-      onload: () => redraw(frame, h("a", { href: src, target: "_blank", title: "Open at full size" }, picture)),
-      onerror: () => redraw(frame, h("p.fault", "The picture could not be drawn."), h("button.text-button", { onclick: load }, "Try again")),
-    });
-    redraw(frame, waiting);
-  }
-  const watcher = new IntersectionObserver((entries) => {
-    if (!entries.some((seen) => seen.isIntersecting)) return;
-    watcher.disconnect();
-    load();
-  });
-  const card = h("section.card", h("h2", "What blocktag hears"), h("p.quiet", "The spectrum, and the six patterns that sum it up."), frame);
-  watcher.observe(card);
-  return card;
 }
