@@ -209,6 +209,28 @@ def test_names_and_tags_stay_text_in_every_view(page, service, catalogue, tag):
     until(lambda: service.tag(tag) is None)
 
 
+def test_a_learned_tag_is_tuned_renamed_and_carried_in_a_model_file(page, service, catalogue):
+    for number in range(8):
+        service.label(catalogue[f"metal {number}.wav"], {"heavy": True})
+    page.goto("/#/teach?tag=heavy")
+    page.get_by_text("Tag settings").click()
+    page.get_by_label("Tag tracks from").fill("0.77")
+    button(page, "Set").click()
+    expect(button(page, "Let the model choose")).to_be_visible()
+    page.get_by_label("Rename").fill(MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text(MARKUP)
+
+    page.get_by_role("link", name="Models").click()
+    expect(page.locator(".model tr", has_text=MARKUP)).to_contain_text("77%")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    choose(page, "Import a model", download.value.path())
+    expect(page.locator(".history")).to_contain_text("Imported")
+    assert page.locator("b, img[onerror]").count() == 0
+    service.api.delete(f"/v1/tags/{quote(MARKUP, safe='')}").raise_for_status()
+
+
 def test_a_table_is_imported_and_undone(page, service, catalogue):
     table = b"path;tags\nambient 3.wav;Sleepy\nnowhere.mp3;Sleepy\n"
     page.goto("/#/tags")

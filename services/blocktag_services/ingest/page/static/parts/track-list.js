@@ -2,7 +2,7 @@
 
 import { entry, send } from "../core/api.js";
 import { h, redrawOnChange } from "../core/dom.js";
-import { clock, percent, trackCredit, trackTitle } from "../core/format.js";
+import { clock, percent, sentence, trackCredit, trackTitle } from "../core/format.js";
 import { link } from "../core/router.js";
 import { on } from "../core/signals.js";
 import { chips, verdict } from "./chips.js";
@@ -82,7 +82,7 @@ function outcome(track, question, chipLimit) {
   if (track.status === "failed") {
     return h(
       "div.chips",
-      h("span.fault", track.error ?? "Failed"),
+      h("span.fault", sentence(track.error ?? "failed")),
       h(
         "button.text-button",
         { onclick: () => send("POST", `tracks/${track.id}/retry`) },
