@@ -154,7 +154,7 @@ async def retagging(settings, model, features):
             ).raise_for_status()
             while parts.view.state.retagged < parts.view.served.serial:
                 await parts.view.changed()
-            results[f"tagging again, per track; {name}"] = (
+            results[f"tagging {RETAGGED:,} again, per track; {name}"] = (
                 1000 * (time.perf_counter() - started) / RETAGGED
             )
     return results
@@ -181,9 +181,7 @@ def report(name, tagger, clip, settings):
             f"| {what} | {small:.2f} | {large:.2f} | {large / small:.1f} | {large / reference:.2f} |"
         )
     for what, cost in retagged.items():
-        print(
-            f"| {what} | | {cost:.2f} (at {RETAGGED:,}) | | 1/{reference / cost:.0f} |", flush=True
-        )
+        print(f"| {what} | | {cost:.2f} | | 1/{reference / cost:.0f} |", flush=True)
 
 
 def main():

@@ -4,7 +4,7 @@ For each of the table's commonest tags, one fold is set aside. Both learners sta
 five yeses and five noes, take ten more labels a round from the other folds, and refit as the
 service does. They are then measured on the fold that was set aside.
 
-Example: python benchmarks/review_queue.py 4q/labels.csv
+Example: python benchmarks/review_queue.py 4q/labels.csv --every 2
 """
 
 import argparse
@@ -21,13 +21,10 @@ from blocktag.feature_cache import FeatureCache
 from blocktag.features import DEFAULT_GROUPS
 from blocktag.learning.training import train
 from blocktag.learning.training_set import NO, UNKNOWN, YES, ArrayRows, TrainingSet
-from blocktag_services.ingest.search import review_merit
+from blocktag_services.ingest.review import teaching_order
 
 ROUND = 10
-STRATEGIES = {
-    "at random": lambda scores, random: random.random(len(scores)),
-    "review queue": lambda scores, random: review_merit(scores),
-}
+STRATEGIES = ("at random", "review queue")
 
 
 def teach(data, tags, pool, test, strategy, rounds, seed):
@@ -44,12 +41,14 @@ def teach(data, tags, pool, test, strategy, rounds, seed):
         pairs = zip((data.labels[test][:, tags] == YES).T, model.scores(held_back).T, strict=True)
         quality = [(roc_auc_score(*pair), average_precision_score(*pair)) for pair in pairs]
         curve.append(np.column_stack([quality, (labels == YES).sum(axis=0)]))
+        embeddings = model.embed(rows.batch)
         for column, scores in enumerate(model.scores(rows.batch).T):
-            unlabelled = np.flatnonzero(
-                (labels[:, column] == UNKNOWN) & (truth[:, column] != UNKNOWN)
-            )
-            merit = STRATEGIES[strategy](scores[unlabelled], random)
-            chosen = unlabelled[np.argsort(-merit)[:ROUND]]
+            given = {row: labels[row, column] == YES for row in np.flatnonzero(labels[:, column])}
+            free = np.flatnonzero((labels[:, column] == UNKNOWN) & (truth[:, column] != UNKNOWN))
+            if strategy == "at random":
+                chosen = random.permutation(free)[:ROUND]
+            else:
+                chosen = teaching_order(scores, embeddings, given, free, ROUND)
             labels[chosen, column] = truth[chosen, column]
     return np.array(curve)
 
@@ -58,12 +57,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("--tags", type=int, default=20)
+    parser.add_argument("--every", type=int, default=1, help="take every Nth tag, by frequency")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--cache", type=Path, default=user_cache_path("blocktag"))
     arguments = parser.parse_args()
     dataset = load_dataset([arguments.table], DEFAULT_GROUPS, FeatureCache(arguments.cache))
     data = dataset.training_set
-    commonest = np.argsort(-(data.labels == YES).sum(axis=0), kind="stable")[: arguments.tags]
+    by_count = np.argsort(-(data.labels == YES).sum(axis=0), kind="stable")
+    commonest = by_count[:: arguments.every][: arguments.tags]
     folds = make_folds(data.artist_numbers(), dataset.folds)
     curves = {strategy: [] for strategy in STRATEGIES}
     with threadpool_limits(1):

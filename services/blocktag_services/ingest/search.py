@@ -16,6 +16,7 @@ from blocktag_services.ingest.index import (
     TrackIndex,
     searchable,
 )
+from blocktag_services.ingest.review import teaching_order
 
 Rows = NDArray[np.intp]
 
@@ -79,11 +80,6 @@ def similar(index: TrackIndex, track: str, limit: int) -> list[tuple[str, float]
     return [(index.ids[other], float(likeness[other])) for other in best]
 
 
-def review_merit(scores: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
-    """How much a label would teach: most where the model finds yes and no equally likely."""
-    return -np.abs(scores - 0.5)
-
-
 def review(index: TrackIndex, tag: str, *, learned: bool, offset: int, limit: int) -> Found:
     """Unlabelled tracks. Until the tag is learned, those most like its yeses lead."""
     labels = index.labels.get(tag, {})
@@ -91,8 +87,10 @@ def review(index: TrackIndex, tag: str, *, learned: bool, offset: int, limit: in
     space = index.field("space")
     yeses = [row for row, value in labels.items() if value and space[row]]
     if learned:
-        merit = review_merit(index.scores(tag)[rows] / SCORE_STEPS)
-    elif yeses:
+        scores = index.scores(tag) / np.float32(SCORE_STEPS)
+        order = teaching_order(scores, index.embeddings, labels, rows, offset + limit)
+        return Found(len(rows), [index.ids[row] for row in order[offset:]])
+    if yeses:
         yeses = [row for row in yeses if space[row] == space[yeses[0]]]
         likeness = index.embeddings @ index.embeddings[yeses].mean(axis=0)
         merit = np.where(space == space[yeses[0]], likeness, -1)[rows]

@@ -7,6 +7,7 @@ from blocktag.messaging.messages import Accepted, Deleted, Label
 from blocktag.storage.track_state import Fact, Scoring, TrackState
 from blocktag_services.ingest import search
 from blocktag_services.ingest.index import TrackIndex
+from blocktag_services.ingest.review import teaching_order
 
 TAGS = ["calm", "jazz", "rock"]
 
@@ -89,3 +90,13 @@ def test_the_review_queue_skips_labelled_and_deleted_tracks(catalogue):
     for learned in (True, False):
         queue = search.review(index, "jazz", learned=learned, offset=0, limit=2000).ids
         assert set(queue) == {id for id, track in tracks.items() if "jazz" not in track.labels}
+
+
+def test_the_review_queue_pages_steadily_and_spreads_over_the_catalogue():
+    kinds = np.arange(900) % 3
+    embeddings, scores = np.eye(3, dtype=np.float32)[kinds], np.full(900, 0.5, np.float32)
+    labels, rows = {0: True, 3: False}, np.arange(4, 900)
+    order = teaching_order(scores, embeddings, labels, rows, 600)
+    assert set(kinds[order[:2]]) == {1, 2}
+    assert list(teaching_order(scores, embeddings, labels, rows, 10)) == list(order[:10])
+    assert len(teaching_order(scores, embeddings, labels, rows[:0], 10)) == 0
