@@ -177,9 +177,8 @@ def report(name, tagger, clip, settings):
     print("| what | ms at 1,000 | ms at 100,000 | growth | share of tagging the clip |")
     print("|---|---|---|---|---|")
     for what, (small, large) in read.items():
-        print(
-            f"| {what} | {small:.2f} | {large:.2f} | {large / small:.1f} | {large / reference:.2f} |"
-        )
+        ratios = f"{large / small:.1f} | {large / reference:.2f}"
+        print(f"| {what} | {small:.2f} | {large:.2f} | {ratios} |")
     for what, cost in retagged.items():
         print(f"| {what} | | {cost:.2f} | | 1/{reference / cost:.0f} |", flush=True)
 

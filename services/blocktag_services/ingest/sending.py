@@ -6,6 +6,7 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import BinaryIO, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from blocktag_services.workers import Workers
 BULK_SECONDS = 600
 # For a file that does not state its length: ten minutes at 320 kbit/s.
 _BULK_BYTES = 24_000_000
+_BATCH_CHUNKS = 6
 
 
 @dataclass
@@ -70,6 +72,7 @@ class Sender:
     def __init__(self, bus: Bus, max_seconds: float) -> None:
         self._bus, self._max_seconds = bus, max_seconds
         self._workers = {bulk: Workers("decoding", background=bulk) for bulk in (False, True)}
+        self._urgent = 0
 
     @asynccontextmanager
     async def sending(
@@ -95,16 +98,25 @@ class Sender:
             if keep:
                 await keep()
             attempt = Attempt(self._bus, track, generation, audio, bulk)
-            pieces = _pieces(audio)
+            self._urgent += not bulk
             try:
-                while not (piece := await self._workers[bulk].run(next, pieces))[2]:
-                    await attempt.send(*piece)
-                await attempt.send(*piece)
+                await self._send_pieces(attempt)
             except BaseException:
                 await attempt.abort()
                 raise
+            finally:
+                self._urgent -= not bulk
             yield attempt
             await attempt.confirm()
+
+    async def _send_pieces(self, attempt: Attempt) -> None:
+        pieces, end = _pieces(attempt.audio), None
+        while not end:
+            # A lone upload is analysed while it is decoded. A crowd saves hand-overs instead.
+            count = 1 if not attempt.bulk and self._urgent == 1 else _BATCH_CHUNKS
+            batch = await self._workers[attempt.bulk].run(list, islice(pieces, count))
+            for scale, pcm, end in batch:
+                await attempt.send(scale, pcm, end)
 
 
 def _open(stack: ExitStack, opening: AbstractContextManager[AudioStream]) -> AudioStream:

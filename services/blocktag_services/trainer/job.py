@@ -15,7 +15,7 @@ from blocktag.messaging.messages import Promotion, ServedTag
 from blocktag_services.trainer.lesson import Lesson
 
 log = logging.getLogger(__name__)
-_NICENESS = 10
+_NICENESS = 5
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
