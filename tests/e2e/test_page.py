@@ -81,6 +81,7 @@ def test_a_track_plays_and_shows_all_that_is_known_of_it(page, service, catalogu
     page.locator(".patterns").scroll_into_view_if_needed()
     expect(page.locator(".patterns img")).to_be_visible()
 
+    page.get_by_role("button", name=re.compile(r"Show \d+ more")).click()
     tag, score = max(service.get(f"tracks/{track}")["scores"].items(), key=lambda pair: pair[1])
     row = page.locator(".scores li", has=page.get_by_role("link", name=tag, exact=True))
     assert int(row.locator(".score").inner_text()[:-1]) == pytest.approx(100 * score, abs=0.51)

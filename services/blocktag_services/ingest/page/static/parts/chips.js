@@ -9,6 +9,9 @@ const HUES = new Map([
   ["genre", 255],
   ["mood", 60],
   ["instrument", 320],
+  ["tempo", 215],
+  ["voice", 10],
+  ["sound", 115],
   ["", 180],
 ]);
 

@@ -2,10 +2,13 @@
 
 import { h, redrawOnChange } from "../core/dom.js";
 import { number } from "../core/format.js";
+import { isBuiltIn } from "../core/vocabulary.js";
 import { hueOf, kindOf, tagName } from "./chips.js";
 import { icon } from "./icons.js";
 
-const SHOWN = 8;
+const SHOWN = 5;
+const OWN_SHOWN = 15;
+const OWN = "Your tags";
 const MATCHES_SHOWN = 60;
 
 /** `toggle("tag" | "exclude", name)` is called when the person picks one. */
@@ -60,7 +63,8 @@ export function tagFilter(toggle) {
   }
 
   function group([title, tags]) {
-    const limit = opened.has(title) ? Infinity : finder.value ? MATCHES_SHOWN : SHOWN;
+    const usual = title === OWN ? OWN_SHOWN : SHOWN;
+    const limit = opened.has(title) ? Infinity : finder.value ? MATCHES_SHOWN : usual;
     const open = () => {
       opened.add(title);
       draw();
@@ -105,5 +109,4 @@ export function tagFilter(toggle) {
   };
 }
 
-const OWN = "Your tags";
-const groupOf = (tag) => (tag.model?.origin === "starter" ? kindOf(tag.name) || "other" : OWN);
+const groupOf = (tag) => (isBuiltIn(tag) ? kindOf(tag.name) || "other" : OWN);

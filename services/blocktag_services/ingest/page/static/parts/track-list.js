@@ -5,6 +5,7 @@ import { h, redrawOnChange } from "../core/dom.js";
 import { clock, percent, sentence, trackCredit, trackTitle } from "../core/format.js";
 import { link } from "../core/router.js";
 import { on } from "../core/signals.js";
+import { ownFirst } from "../core/vocabulary.js";
 import { chips, verdict } from "./chips.js";
 import { playButton } from "./player.js";
 
@@ -92,6 +93,8 @@ function outcome(track, question, chipLimit) {
   }
   if (!chipLimit) return h("div.chips");
   // The tag in question leads, so that a long list of others never hides it.
-  const tags = track.tags.toSorted((one, other) => (other === question) - (one === question));
+  const tags = ownFirst(track.tags).toSorted(
+    (one, other) => (other === question) - (one === question),
+  );
   return chips({ ...track, tags }, question ? chipLimit - 1 : chipLimit);
 }

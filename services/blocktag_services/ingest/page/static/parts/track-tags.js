@@ -4,9 +4,10 @@ import { entry, label } from "../core/api.js";
 import { form, h, redraw, redrawOnChange } from "../core/dom.js";
 import { number, percent } from "../core/format.js";
 import { link } from "../core/router.js";
+import { ownFirst } from "../core/vocabulary.js";
 import { hueOf, meter, tagName, verdict } from "./chips.js";
 
-const NEAR_MISSES = 3;
+const ROWS = 10;
 
 export function trackTags(id) {
   const [list, suggestions, more] = [h("ul.scores"), h("datalist", { id: "known-tags" }), h("div")];
@@ -17,10 +18,7 @@ export function trackTags(id) {
   const element = h(
     "section.card",
     h("h2", "Tags"),
-    h(
-      "p.quiet",
-      "A tag holds once its bar passes the notch. Confirm or reject it, and blocktag learns.",
-    ),
+    h("p.quiet", "A tag holds once its bar passes the notch. Correct it, and blocktag learns."),
     list,
     more,
     form(
@@ -48,9 +46,9 @@ export function trackTags(id) {
     const ranked = Object.keys(track.scores).sort(
       (one, other) => track.scores[other] - track.scores[one],
     );
-    const misses = ranked.filter((tag) => !track.tags.includes(tag));
-    const guesses = showsAll ? misses : misses.slice(0, order.size ? 0 : NEAR_MISSES);
-    for (const tag of [...track.tags, ...Object.keys(track.labels), ...guesses]) order.add(tag);
+    const all = [...new Set([...ownFirst(track.tags), ...ranked])];
+    const wanted = all.slice(0, showsAll ? Infinity : Math.max(0, ROWS - order.size));
+    for (const tag of [...wanted, ...Object.keys(track.labels)]) order.add(tag);
     const thresholds = new Map(known.map(({ name, model }) => [name, model?.threshold]));
 
     function row(tag) {
@@ -90,7 +88,7 @@ export function trackTags(id) {
         h(
           "button.text-button",
           { onclick: showAll, "data-key": "more" },
-          `Show ${number(hidden)} less likely`,
+          `Show ${number(hidden)} more`,
         ),
     );
     redrawOnChange(suggestions, [...thresholds.keys()], () =>

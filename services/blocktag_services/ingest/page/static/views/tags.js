@@ -1,10 +1,10 @@
 // The vocabulary: every tag with its counts and quality, and the start of a new one.
 
-import { get } from "../core/api.js";
 import { form, h, redrawOnChange } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { go, link, setTitle } from "../core/router.js";
 import { on, paced } from "../core/signals.js";
+import { fetchTags, isBuiltIn } from "../core/vocabulary.js";
 import { tagName } from "../parts/chips.js";
 import { imports } from "../parts/imports.js";
 import { MEANING, quality } from "../parts/quality.js";
@@ -41,8 +41,6 @@ const COLUMNS = [
       model ? quality(model.roc_auc) : h("span.quiet", needs ? `Needs ${needs}` : "Learning…"),
   },
 ];
-
-const isBuiltIn = (tag) => tag.model?.origin === "starter";
 
 export async function tags(page, _, signal) {
   setTitle("Tags");
@@ -83,7 +81,7 @@ export async function tags(page, _, signal) {
   }
 
   async function load() {
-    known = (await get("tags", {}, signal)).tags;
+    known = await fetchTags(signal);
     draw();
   }
 

@@ -5,6 +5,7 @@ import { h, redraw, redrawOnChange } from "../core/dom.js";
 import { clock, fileSize, moment, sentence, trackTitle } from "../core/format.js";
 import { go, setTitle } from "../core/router.js";
 import { latest, on, paced } from "../core/signals.js";
+import { fetchTags } from "../core/vocabulary.js";
 import { icon } from "../parts/icons.js";
 import { confirmed, emptyState, placeholder, toast, warning } from "../parts/notices.js";
 import { patterns } from "../parts/patterns.js";
@@ -18,8 +19,8 @@ export async function track(page, params, signal) {
     (aborted) => get(`tracks/${encodeURIComponent(params.get("id"))}`, {}, aborted),
     signal,
   );
-  const fetchBoth = () => Promise.all([fetchTrack(), get("tags", {}, signal)]);
-  let [current, { tags: known }] = await fetchBoth();
+  const fetchBoth = () => Promise.all([fetchTrack(), fetchTags(signal)]);
+  let [current, known] = await fetchBoth();
   const path = `tracks/${current.id}`;
   setTitle(trackTitle(current));
 
@@ -82,7 +83,7 @@ export async function track(page, params, signal) {
   const refresh = paced(
     async () => {
       const before = current.status;
-      [current, { tags: known }] = await fetchBoth();
+      [current, known] = await fetchBoth();
       draw();
       if (current.status !== before) await loadSimilar();
     },

@@ -6,6 +6,7 @@ import { count } from "../core/format.js";
 import { live } from "../core/live.js";
 import { link, setTitle } from "../core/router.js";
 import { latest, on, paced } from "../core/signals.js";
+import { fetchTags } from "../core/vocabulary.js";
 import { dropZone } from "../parts/dropping.js";
 import { exportMenu } from "../parts/export-menu.js";
 import { icon } from "../parts/icons.js";
@@ -97,7 +98,7 @@ export async function tracks(page, params, signal) {
   }
 
   async function loadTags() {
-    known = (await get("tags", {}, signal)).tags;
+    known = await fetchTags(signal);
     filter.show(known, search);
   }
 
