@@ -31,7 +31,10 @@ async def bounded_memory(deployment):
             for name, process in list(deployment.processes.items()):
                 with suppress(psutil.Error):
                     if pid := process.pid:
-                        peaks[name] = max(peaks[name], psutil.Process(pid).memory_info().rss >> 20)
+                        service = psutil.Process(pid)
+                        refits = [(f"{name}'s refit", child) for child in service.children()]
+                        for part, running in [(name, service), *refits]:
+                            peaks[part] = max(peaks[part], running.memory_info().rss >> 20)
             await asyncio.sleep(0.5)
 
     watching = asyncio.create_task(watch())

@@ -80,7 +80,7 @@ class TopicWriter:
         An idempotent producer retries for ever, so a write reported as failed could land long
         after a newer one; and one refused batch leaves its sequence numbers unusable.
         """
-        if self._producer is not producer:
+        if producer != self._producer:
             return
         self._producer = None
         # `stop` would first wait for every record to be delivered.
