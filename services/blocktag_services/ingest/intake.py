@@ -41,7 +41,7 @@ class Intake:
         self._resources, self._view = resources, view
         self._bus, self._catalogue = resources.bus, resources.catalogue
         self._archive, self._settings = resources.archive, resources.settings
-        self._sender = Sender(self._bus, self._settings.max_seconds)
+        self._sender = Sender(self._bus, resources.foreground, self._settings.max_seconds)
         self._under_way = {False: 0, True: 0}
 
     @contextmanager

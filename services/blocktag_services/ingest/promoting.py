@@ -81,14 +81,16 @@ class Promoter:
             for name, info in own.info.items()
         }
         reason = f"imported, with {len(tags)} tags of its own"
-        return await self._pin(kind="import", reason=reason, file=own.id, tags=tags)
+        file = own.id if tags else None
+        return await self._pin(kind="import", reason=reason, file=file, tags=tags)
 
     def _keep_imported(self, content: bytes) -> Model:
         model = parse_model(content)
         own = model.only(tag for tag, info in model.info.items() if not info.starter)
-        if not own.tags:
-            raise ModelError("the file holds no tags but the starter's")
-        self._resources.archive.write(promotions.model_name(own.id), dump_model(own))
+        if own.tags:
+            self._resources.archive.write(promotions.model_name(own.id), dump_model(own))
+        elif not self._starter.tags:
+            raise ModelError("the file holds no tags but the starter's, which is turned off")
         return own
 
     async def _pin(self, **changes: Any) -> Promotion:

@@ -36,7 +36,8 @@ def teaching_order(
     candidates = drawn[:_CANDIDATES]
     known = embeddings[sorted(labels)[-_LABELS_CONSIDERED:]]
     picks = _most_telling(embeddings[rows[candidates]], weights[candidates], known, count)
-    return rows[np.concatenate([drawn[picks], np.delete(drawn, picks)])[:count]]
+    order: Indices = rows[np.concatenate([drawn[picks], np.delete(drawn, picks)])[:count]]
+    return order
 
 
 def _most_telling(candidates: Floats, weights: Floats, known: Floats, count: int) -> list[int]:

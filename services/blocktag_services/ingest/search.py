@@ -87,7 +87,7 @@ def review(index: TrackIndex, tag: str, *, learned: bool, offset: int, limit: in
     space = index.field("space")
     yeses = [row for row, value in labels.items() if value and space[row]]
     if learned:
-        scores = index.scores(tag) / np.float32(SCORE_STEPS)
+        scores = np.divide(index.scores(tag), SCORE_STEPS, dtype=np.float32)
         order = teaching_order(scores, index.embeddings, labels, rows, offset + limit)
         return Found(len(rows), [index.ids[row] for row in order[offset:]])
     if yeses:

@@ -17,6 +17,7 @@ from blocktag.messaging import codec, topics
 from blocktag.messaging.messages import Chunk
 from blocktag.messaging.payloads import pack_samples
 from blocktag.messaging.ports import Bus, UnavailableError
+from blocktag_services.foreground import Foreground
 from blocktag_services.workers import Workers
 
 BULK_SECONDS = 600
@@ -69,10 +70,9 @@ class Attempt:
 
 
 class Sender:
-    def __init__(self, bus: Bus, max_seconds: float) -> None:
-        self._bus, self._max_seconds = bus, max_seconds
+    def __init__(self, bus: Bus, foreground: Foreground, max_seconds: float) -> None:
+        self._bus, self._foreground, self._max_seconds = bus, foreground, max_seconds
         self._workers = {bulk: Workers("decoding", background=bulk) for bulk in (False, True)}
-        self._urgent = 0
 
     @asynccontextmanager
     async def sending(
@@ -95,25 +95,26 @@ class Sender:
             audio = await self._workers[bulk].run(_open, stack, opening)
             seconds = audio.declared_duration
             bulk = bulk or (size > _BULK_BYTES if seconds is None else seconds > BULK_SECONDS)
+            if not bulk:
+                stack.enter_context(self._foreground.busy())
             if keep:
                 await keep()
             attempt = Attempt(self._bus, track, generation, audio, bulk)
-            self._urgent += not bulk
             try:
                 await self._send_pieces(attempt)
             except BaseException:
                 await attempt.abort()
                 raise
-            finally:
-                self._urgent -= not bulk
             yield attempt
             await attempt.confirm()
 
     async def _send_pieces(self, attempt: Attempt) -> None:
         pieces, end = _pieces(attempt.audio), None
         while not end:
+            if attempt.bulk:
+                await self._foreground.lull()
             # A lone upload is analysed while it is decoded. A crowd saves hand-overs instead.
-            count = 1 if not attempt.bulk and self._urgent == 1 else _BATCH_CHUNKS
+            count = 1 if not attempt.bulk and self._foreground.uploads == 1 else _BATCH_CHUNKS
             batch = await self._workers[attempt.bulk].run(list, islice(pieces, count))
             for scale, pcm, end in batch:
                 await attempt.send(scale, pcm, end)

@@ -1,7 +1,7 @@
 """What the HTTP API takes and gives. Times are UTC, durations are seconds."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -42,7 +42,7 @@ class SimilarTracks(BaseModel):
 
 
 class TrackIds(BaseModel):
-    ids: list[str] = Field(max_length=10_000)
+    ids: list[Annotated[str, Field(max_length=64)]] = Field(max_length=10_000)
 
 
 class TrackStatuses(BaseModel):

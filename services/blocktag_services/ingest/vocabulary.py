@@ -83,7 +83,7 @@ def _renamed_in_model(old: str, new: str | None, live: Promotion) -> Changes | N
         reason = f"{old} merged into {new}"
     else:
         reason, tags[new] = f"{old} renamed to {new}", live.tags[old]
-    dropped = sorted({*live.dropped, old} - {new or ""})
+    dropped = sorted({*live.dropped, old})
     return {"kind": "edit", "reason": reason, "tags": tags, "dropped": dropped}
 
 

@@ -4,8 +4,7 @@ import asyncio
 import heapq
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -21,7 +20,7 @@ from blocktag.storage.documents import Training
 from blocktag_services import promotions
 from blocktag_services.resources import Resources
 from blocktag_services.retry import persistently
-from blocktag_services.trainer.job import Job, Refitted, refit_process
+from blocktag_services.trainer.job import Job, RefitProcess, Refitted
 from blocktag_services.trainer.knowledge import Knowledge
 from blocktag_services.trainer.lesson import UNLABELLED_TRACKS, Lesson, digest, prepare_lesson
 from blocktag_services.trainer.schedule import Schedule
@@ -49,7 +48,7 @@ class Trainer:
         versions = promotions.extracted_groups(settings)
         self._knowledge = Knowledge(resources, versions, self._schedule.note_change)
         self._setup = digest(settings.recipe, self._starter.id, versions)
-        self._failures = 0
+        self._failures = self._labels_seen = 0
 
     async def run(self) -> None:
         try:
@@ -57,14 +56,25 @@ class Trainer:
                 tasks.create_task(self._knowledge.run())
                 await self._knowledge.catch_up()
                 await self._report(Training())
+                self._labels_seen = self._knowledge.labels_end
                 while True:
-                    await self._consider(timer=await self._schedule.wake())
+                    timer = await self._schedule.wake()
+                    try:
+                        async with aclosing(RefitProcess(self._knowledge.features)) as process:
+                            await self._consider(process, timer=timer)
+                    except (BlocktagError, OSError) as error:
+                        await self._fail(error)
         finally:
             self._knowledge.features.close()
 
-    async def _consider(self, *, timer: bool) -> None:
+    async def _consider(self, process: RefitProcess, *, timer: bool) -> None:
+        knowledge = self._knowledge
+        # It loads its libraries while the burst of labels ends. A failure shows when it is used.
+        if knowledge.labels_end > self._labels_seen:
+            with suppress(OSError):
+                await process.start()
         await self._schedule.settle()
-        knowledge, live = self._knowledge, self._knowledge.history.live
+        self._labels_seen, live = knowledge.labels_end, knowledge.history.live
         if live is None or knowledge.pinned:
             return
         lesson = await self._lesson()
@@ -73,16 +83,11 @@ class Trainer:
         if learned or not (lesson.tags or any(t.origin == "learned" for t in live.tags.values())):
             return
         await self._report(Training("fitting", time.time()))
-        try:
-            with REFIT_SECONDS.time():
-                async with refit_process(knowledge.features.descriptor) as run:
-                    await self._refit(run, lesson, live, source + lesson.tracks_digest)
-        except (BlocktagError, OSError) as error:
-            await self._fail(error)
-        else:
-            self._failures = 0
-            REFITS.labels("done").inc()
-            await self._report(Training("idle", time.time()))
+        with REFIT_SECONDS.time():
+            await self._refit(process, lesson, live, source + lesson.tracks_digest)
+        self._failures = 0
+        REFITS.labels("done").inc()
+        await self._report(Training("idle", time.time()))
 
     async def _lesson(self) -> Lesson:
         knowledge = self._knowledge
@@ -104,12 +109,12 @@ class Trainer:
 
     async def _refit(
         self,
-        run: Callable[[Job], Awaitable[Refitted]],
+        process: RefitProcess,
         lesson: Lesson,
         live: Promotion,
         source: str,
     ) -> None:
-        result = await run(await asyncio.to_thread(self._job, lesson, live))
+        result = await process.run(await asyncio.to_thread(self._job, lesson, live))
         promotion = await asyncio.to_thread(self._archive, result, live, source)
         publish = partial(codec.publish, self._resources.bus, topics.MODELS, [promotion])
         (offset,) = await persistently(publish)

@@ -4,14 +4,14 @@ import asyncio
 import logging
 import os
 import sys
-from asyncio.subprocess import PIPE
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
 
 import msgspec
 
 from blocktag.errors import TrainingError
 from blocktag.messaging.messages import Promotion, ServedTag
+from blocktag_services.trainer.feature_file import FeatureFile
 from blocktag_services.trainer.lesson import Lesson
 
 log = logging.getLogger(__name__)
@@ -37,24 +37,31 @@ class Refitted(msgspec.Struct, frozen=True, kw_only=True):
     reason: str
 
 
-@asynccontextmanager
-async def refit_process(descriptor: int) -> AsyncIterator[Callable[[Job], Awaitable[Refitted]]]:
-    """Start a process that can do one job."""
-    # One core is left to tagging.
-    threads = str(max(1, (os.cpu_count() or 1) - 1))
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "blocktag_services.trainer.refit"),
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=PIPE,
-        pass_fds=[descriptor],
-        env={"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, **os.environ},
-    )
-    with suppress(OSError):
-        niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
-        os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
+class RefitProcess:
+    """Does one job."""
 
-    async def run(job: Job) -> Refitted:
+    def __init__(self, features: FeatureFile) -> None:
+        self._features = features
+        self._process: Process | None = None
+
+    async def start(self) -> Process:
+        if self._process is None:
+            threads = str(max(1, (os.cpu_count() or 1) - 1))  # One core is left to tagging.
+            self._process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "blocktag_services.trainer.refit"),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                pass_fds=[self._features.descriptor],
+                env={"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, **os.environ},
+            )
+            with suppress(OSError):
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
+        return self._process
+
+    async def run(self, job: Job) -> Refitted:
+        process = await self.start()
         output, errors = await process.communicate(msgspec.msgpack.encode(job))
         if process.returncode == 0:
             return msgspec.msgpack.decode(output, type=Refitted)
@@ -65,9 +72,8 @@ async def refit_process(descriptor: int) -> AsyncIterator[Callable[[Job], Awaita
             log.error("\n".join(lines))
         raise TrainingError(lines[-1])
 
-    try:
-        yield run
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.communicate()
+    async def aclose(self) -> None:
+        if self._process:
+            with suppress(ProcessLookupError):
+                self._process.kill()
+            await self._process.communicate()

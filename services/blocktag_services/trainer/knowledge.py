@@ -40,7 +40,7 @@ class Knowledge:
         self.history = ModelHistory()
         self.labelled: set[str] = set()
         """Every track that has had a label, or a row in a table."""
-        self._labels_end = 0
+        self.labels_end = 0
         self._promotion_read = asyncio.Event()
         self._caught_up = {topic: asyncio.Event() for topic in _TOPICS}
 
@@ -48,7 +48,7 @@ class Knowledge:
     def pinned(self) -> bool:
         """Whether the live model was chosen by a person, and no label has come since."""
         until = self.history.live.pinned_until if self.history.live else None
-        return until is not None and self._labels_end <= until
+        return until is not None and self.labels_end <= until
 
     async def catch_up(self) -> None:
         for caught_up in self._caught_up.values():
@@ -79,7 +79,7 @@ class Knowledge:
                 track.apply(Fact(message, record.offset))
                 # A tombstone comes of a deletion, which is no new label.
                 if isinstance(message, m.Label) and record.value is not None:
-                    self._labels_end = record.offset + 1
+                    self.labels_end = record.offset + 1
                 if isinstance(message, m.Label):
                     self.labelled.add(message.track)
                 self._notice(message.track)

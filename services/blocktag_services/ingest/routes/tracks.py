@@ -1,7 +1,7 @@
 """Uploading, reading, finding, labelling and deleting tracks."""
 
 import asyncio
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, Response
@@ -44,13 +44,13 @@ async def upload_track(
     bulk: Annotated[bool, Query(description="Part of a collection: gives way to others.")] = False,
 ) -> shapes.Track:
     """Send a file as the body or as multipart. The same bytes are always the same track."""
-    with ExitStack() as urgency, ingest.intake.admission(bulk=bulk):
+    with ingest.intake.admission(bulk=bulk):
         async with receive_file(request) as sent:
-            if not bulk:
-                urgency.enter_context(ingest.resources.foreground.busy())
             name = name or sent.name[-MAX_NAME_LENGTH:]
             upload = Upload(sent.file, sent.sha256, sent.size, name, ref, group or None, bulk)
             track = await ingest.intake.accept(upload)
+    is_urgent = track.accepted and not track.accepted.bulk
+    with ingest.resources.foreground.busy() if is_urgent else nullcontext():
         track = await ingest.view.outcome(track, min(wait, _URGENT_SECONDS))
     track = await ingest.view.outcome(track, max(0, wait - _URGENT_SECONDS))
     response.status_code = 202 if track.status == "queued" else 200

@@ -11,13 +11,16 @@ from blocktag.messaging.ports import Batch, Positions, Service, Subscription
 from blocktag.messaging.topics import Topic
 from blocktag.storage.database import Database
 
+# Up to 256 KiB each. Long tracks go to disk anyway, so their lane needs less.
+_CHUNKS_IN_MEMORY = {topics.CHUNKS: 192, topics.BULK_CHUNKS: 96}
+
 
 class EmbeddedBus:
     """Each topic has one partition. Audio chunks can be consumed, but not followed."""
 
     def __init__(self, database: Database) -> None:
         self._journal = Journal(database)
-        queues = {t: WorkQueue(t, self._journal) for t in (topics.CHUNKS, topics.BULK_CHUNKS)}
+        queues = {t: WorkQueue(t, self._journal, count) for t, count in _CHUNKS_IN_MEMORY.items()}
         self._logs = {t: Log(t, self._journal) for t in topics.TOPICS.values() if t not in queues}
         self._topics: dict[Topic, Log | WorkQueue] = {**self._logs, **queues}
         self._consumed: set[tuple[Topic, str]] = set()

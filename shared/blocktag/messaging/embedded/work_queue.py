@@ -14,7 +14,6 @@ from blocktag.messaging.ports import Record, Subscription, UnavailableError
 from blocktag.messaging.topics import Topic
 
 _GRACE_SECONDS = 1.0
-_RECORDS_IN_MEMORY = 256
 
 
 @dataclass
@@ -26,19 +25,21 @@ class _Unwritten:
 
 
 class WorkQueue:
-    def __init__(self, topic: Topic, journal: Journal) -> None:
+    def __init__(self, topic: Topic, journal: Journal, capacity: int) -> None:
+        """`capacity` is how many records may be in memory."""
+        self._capacity = capacity
         self._name, self._journal = topic.name, journal
         self._undelivered: asyncio.Queue[int] = asyncio.Queue()
         for offset in journal.offsets(topic.name):
             self._undelivered.put_nowait(offset)
         self.end = journal.end(topic.name)
         self._in_memory: dict[int, _Unwritten] = {}
-        self._room = asyncio.Semaphore(_RECORDS_IN_MEMORY)
+        self._room = asyncio.Semaphore(capacity)
         self._consumed = False
 
     async def send(self, key: bytes, value: bytes | None) -> asyncio.Future[int]:
         # Make room before it runs out, since open tracks are done only with their last chunk.
-        if len(self._in_memory) > _RECORDS_IN_MEMORY * 3 // 4:
+        if len(self._in_memory) > self._capacity * 3 // 4:
             self._write(next((o for o, held in self._in_memory.items() if not held.writing), -1))
         await self._room.acquire()
         loop, offset = asyncio.get_running_loop(), self.end
