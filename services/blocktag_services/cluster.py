@@ -6,6 +6,8 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
+from threadpoolctl import threadpool_limits
+
 from blocktag.errors import BlocktagError
 from blocktag.messaging.kafka.bus import KafkaBus
 from blocktag.messaging.kafka.cluster import KafkaCluster, Sasl
@@ -30,7 +32,9 @@ async def run_one_service(name: str, settings: Settings) -> None:
         if name != "ingest":
             service = with_metrics_server(service, settings)
         assert isinstance(resources.bus, KafkaBus)
-        await run_service(resources.bus, service)
+        # Tracks already run side by side, and idle BLAS threads spin: a third of the analysis.
+        with threadpool_limits(1):
+            await run_service(resources.bus, service)
 
 
 @asynccontextmanager
