@@ -19,7 +19,6 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed $(MUSIC)
-	$(BIN)/python -m benchmarks.pipeline $(MUSIC)
 
 up:
 	@grep -qs '^BLOCKTAG_API_TOKEN=.' .env || (umask 077; printf '\nBLOCKTAG_API_TOKEN=%s\n' "$$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')" >> .env)

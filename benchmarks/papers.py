@@ -1,6 +1,6 @@
 """The papers' three experiments, printed as the Markdown tables of docs/method.md.
 
-Example: python benchmarks/papers.py 4q/labels.csv emotify/labels.csv
+Example: python -m benchmarks.papers 4q/labels.csv emotify/labels.csv
 """
 
 import argparse
@@ -12,6 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import print_table
 from blocktag.dataset import load_dataset
 from blocktag.evaluation import evaluate, summarise
 from blocktag.evaluation.cross_validation import subset
@@ -29,15 +30,6 @@ from blocktag.learning.training import only_learnable
 from blocktag.learning.training_set import UNKNOWN, YES, ArrayRows, TrainingSet
 
 SHARES = ("0.65", "0.70", "0.75", "0.80", "0.85", "0.90", "0.95", "0.99", "uncompressed")
-
-
-def print_table(title, header, rows):
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print(
-            "| " + " | ".join(f"{x:.3f}" if isinstance(x, float) else str(x) for x in row) + " |",
-            flush=True,
-        )
 
 
 def compression_and_feature_sets(data, folds, min_positives):

@@ -12,7 +12,8 @@ _INVISIBLE = dict.fromkeys([0x200B, 0x2060, 0xFEFF])
 
 def normalise_tag(text: str) -> str:
     """Return the tag in lower case with single spaces, so `Rock` and ` rock ` are one tag."""
-    tag = unicodedata.normalize("NFC", " ".join(text.translate(_INVISIBLE).lower().split()))
+    plain = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    tag = " ".join(unicodedata.normalize("NFKC", plain.lower()).split())
     if not tag:
         raise LabelError("a tag cannot be empty")
     if len(tag) > MAX_TAG_LENGTH:

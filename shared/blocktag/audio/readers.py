@@ -18,6 +18,7 @@ Piece = tuple[NDArray[Any], float]
 _PIECE_SAMPLES = 1 << 17  # Over all channels: small enough to stay in the processor's cache.
 _SHORTFALL_SECONDS = 0.5  # Encoders pad and headers round, but not by this much.
 _SURPLUS_SECONDS = 600
+_PROBE_REACH = 1 << 19  # FFmpeg takes whatever has a larger cover picture in front for an MP3.
 _CUT_SHORT = "the file ends before the audio does"
 
 # The only FFmpeg demuxers that may run. None of them opens another file or a URL.
@@ -48,9 +49,12 @@ _MEDIA_TYPES = {
 _FFMPEG_OPTIONS = {
     "format_whitelist": ",".join(_MEDIA_TYPES),
     "protocol_whitelist": "none",
-    "formatprobesize": str(32 << 20),  # Far enough to see past a large cover picture.
     "max_probe_packets": "4",  # The default costs 25 ms on every WAV file.
 }
+# The format tags 1, 3 and 0xFFFE are integer, float and extensible PCM.
+_UNCOMPRESSED = re.compile(
+    rb"RIFF....WAVE.*?fmt ....(\x01\0|\x03\0|\xfe\xff)|FORM....AIFF", re.DOTALL
+)
 _LENGTH_IS_GUESSED = {"aac", "ac3", "amr", "eac3", "mpeg", "mpegts"}
 
 
@@ -75,8 +79,8 @@ def open_reader(file: BinaryIO, max_seconds: float) -> Reader:
     head = _Cursor(file).read(4096)
     if not head:
         raise AudioError("the file is empty")
-    # Format tags 1, 3 and 0xFFFE: integer, float and extensible PCM.
-    if re.match(rb"RIFF....WAVE.*?fmt ....(\x01\0|\x03\0|\xfe\xff)|FORM....AIFF", head, re.DOTALL):
+    # libsndfile would believe a recorder that stopped before it filled in the length.
+    if _UNCOMPRESSED.match(head) and b"data\0\0\0\0" not in head:
         return _UncompressedReader(file, "audio/wav" if head[:4] == b"RIFF" else "audio/aiff")
     return _FFmpegReader(file, max_seconds)
 
@@ -238,10 +242,19 @@ class _FFmpegReader(Reader):
 
 
 def _open_container(file: BinaryIO) -> av.container.InputContainer:
-    try:
+    def open_from(start: int, demuxer: str | None) -> av.container.InputContainer:
+        cursor = _Cursor(file, start)
         return av.open(
-            _Cursor(file), "r", container_options=_FFMPEG_OPTIONS, metadata_errors="replace"
+            cursor, "r", demuxer, container_options=_FFMPEG_OPTIONS, metadata_errors="replace"
         )
+
+    head, demuxer = _Cursor(file).read(10), None
+    tag_size = sum(byte << shift for byte, shift in zip(head[6:], (21, 14, 7, 0), strict=False))
+    try:
+        if head.startswith(b"ID3") and tag_size > _PROBE_REACH:
+            with open_from(10 + tag_size, None) as behind_the_tag:
+                demuxer = behind_the_tag.format.name.split(",")[0]
+        return open_from(0, demuxer)
     except av.FFmpegError as error:
         raise AudioError(
             "the file is not audio in a known format, or its header is damaged or missing"
@@ -260,12 +273,12 @@ def _piece_frames(rate: float, channels: int) -> int:
 class _Cursor:
     """A position of one's own in a shared file, with no name for a decoder to guess from."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._position = file, 0
-        self._size = file.seek(0, io.SEEK_END)
+    def __init__(self, file: BinaryIO, start: int = 0) -> None:
+        self._file, self._start, self._position = file, start, 0
+        self._size = file.seek(0, io.SEEK_END) - start
 
     def read(self, size: int) -> bytes:
-        self._file.seek(min(self._position, self._size))
+        self._file.seek(self._start + min(self._position, self._size))
         data = self._file.read(size)
         self._position += len(data)
         return data

@@ -71,7 +71,7 @@ class KernelMap(msgspec.Struct, frozen=True, eq=False, tag="kernel"):
         return len(self.kernel.landmarks)
 
     def transform(self, batch: Features) -> Floats:
-        return self.kernel.likeness(kernel_points(self.projection, batch))
+        return self.kernel.likeness(self.projection.transform(batch))
 
 
 GroupMap = Projection | KernelMap
@@ -79,16 +79,6 @@ GroupMap = Projection | KernelMap
 
 def projection_of(group_map: GroupMap) -> Projection:
     return group_map.projection if isinstance(group_map, KernelMap) else group_map
-
-
-def kernel_points(projection: Projection, batch: Features) -> Floats:
-    """Principal components, scaled to the root of their length.
-
-    A long track averages out and lies nearer the centre than its clips; this evens that out.
-    """
-    points = projection.transform(batch)
-    evened: Floats = points / (np.vecdot(points, points)[:, None] + np.float32(1e-6)) ** 0.25
-    return evened
 
 
 def distances(points: Floats, others: Floats, least: float = 0) -> Floats:

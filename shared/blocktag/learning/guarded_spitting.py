@@ -15,19 +15,21 @@ def guarded_spitting(solver: Solver, targets: Floats, groups: int) -> Mask:
     Returns what is kept, as (groups, tags). A tag's best group always stays.
     """
 
-    def agreement(kept: Mask) -> Floats:
-        """Each track's share in the correlation of held-out scores and labels."""
+    def errors(kept: Mask) -> Floats:
+        """Squared, at the scale that fits best: a missing group also shrinks the scores."""
         scores = solver.held_out(kept)
-        shares: Floats = targets * (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)
-        return shares
+        scores -= scores.mean(axis=0)
+        scale = np.vecdot(scores, targets, axis=0) / (np.vecdot(scores, scores, axis=0) + 1e-12)
+        squares: Floats = (targets - np.maximum(scale, 0) * scores) ** 2
+        return squares
 
     everything = np.ones((groups, targets.shape[1]), bool)
     judged = (targets > 0).sum(axis=0) >= _LEAST_POSITIVES
     if groups == 1 or not judged.any():
         return everything
-    baseline, evidence = agreement(everything), np.empty(everything.shape)
+    baseline, evidence = errors(everything), np.empty(everything.shape)
     for group in range(groups):
-        gain = agreement(everything & (np.arange(groups) != group)[:, None]) - baseline
+        gain = baseline - errors(everything & (np.arange(groups) != group)[:, None])
         evidence[group] = gain.mean(axis=0) * np.sqrt(len(gain)) / (gain.std(axis=0) + 1e-12)
     kept: Mask = ~judged | (evidence < _STANDARD_ERRORS) | (evidence == evidence.min(axis=0))
     return kept

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from blocktag.arrays import Floats, Indices
-from blocktag.learning.basis import KernelMap, kernel_points
+from blocktag.learning.basis import KernelMap
 from blocktag.learning.calibration import choose_threshold, describe_tag, fit_sigmoid
 from blocktag.learning.cohorts import borrow_noes
 from blocktag.learning.kernel_stages import (
@@ -98,7 +98,7 @@ def _project(training_set: TrainingSet, rows: Indices, basis: Sequence[KernelMap
         places = in_storage_order[start : start + _BATCH_TRACKS]
         batch = training_set.features.take(rows[places])
         for part, target in zip(basis, points, strict=True):
-            target[places] = kernel_points(part.projection, batch)
+            target[places] = part.projection.transform(batch)
     return points
 
 
@@ -107,7 +107,7 @@ def _with_non_music(
 ) -> tuple[tuple[KernelMap, ...], list[Floats], Labelled]:
     """Put noise and tones in front of the tracks and of the landmarks."""
     batch = non_music(tuple(part.projection.group for part in basis))
-    added = [half_precision(kernel_points(part.projection, batch)) for part in basis]
+    added = [half_precision(part.projection.transform(batch)) for part in basis]
     count = len(added[0])
     noes = np.full((count, tracks.labels.shape[1]), NO, np.int8)
     return (

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from blocktag.arrays import Features, Floats
 from blocktag.features import GROUPS
-from blocktag.learning.basis import Kernel, KernelMap, Projection, distances, kernel_points
+from blocktag.learning.basis import Kernel, KernelMap, Projection, distances
 from blocktag.learning.model_file import half_precision
 
 MAX_LANDMARKS = 1_400
@@ -29,7 +29,7 @@ def fit_kernel_map(group: str, sample: Features, landmarks: int) -> KernelMap:
     count = min(_COMPONENTS, *values.shape)
     directions = randomized_svd(scaling.standardise(sample), count, n_iter=2, random_state=0)[2]
     projection = replace(scaling, components=half_precision(np.ascontiguousarray(directions.T)))
-    return KernelMap(projection, fit_kernel(kernel_points(projection, sample), landmarks))
+    return KernelMap(projection, fit_kernel(projection.transform(sample), landmarks))
 
 
 def fit_kernel(points: Floats, landmarks: int) -> Kernel:

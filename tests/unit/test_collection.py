@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from blocktag import AudioError, BlocktagError
+from blocktag.collection import find_audio, map_files
+
+
+def work(path):
+    if path.name == "crash":
+        os._exit(1)
+    if path.name == "bad":
+        raise AudioError("bad file")
+    return path.name.upper()
+
+
+def test_folders_give_their_audio_in_order_and_named_files_are_always_tried(tmp_path):
+    for name in ["b.MP3", "a/...And Then.flac", "._b.MP3", ".trash/c.mp3", "cover.jpg", "notes"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "a" / "loop").symlink_to(tmp_path)
+    found = find_audio([tmp_path, tmp_path / "notes", tmp_path / "b.MP3"])
+    assert [path.name for path in found] == ["...And Then.flac", "b.MP3", "notes"]
+
+
+def test_a_folder_without_audio_is_an_error(tmp_path):
+    with pytest.raises(BlocktagError, match="no audio files"):
+        find_audio([tmp_path])
+
+
+def test_a_file_that_fails_or_crashes_its_worker_stops_no_other():
+    results = list(map_files(work, [Path(x) for x in ("a", "bad", "b", "crash", "c")], jobs=2))
+    assert results[::2] == ["A", "B", "C"]
+    assert str(results[1]) == "bad file"
+    assert "crashed" in str(results[3])
