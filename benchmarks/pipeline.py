@@ -1,7 +1,7 @@
 """What the services cost on top of the library, under both runners, side by side in one run.
 
-Usage: python benchmarks/pipeline.py CLIP.mp3 TRACK.mp3 MIX.mp3 [--runner serve|stack]
-with 30 seconds, 4 minutes and 1 hour of music. Prints Markdown tables.
+Usage: python -m benchmarks.pipeline CLIP.mp3 TRACK.mp3 MIX.mp3 [--runner serve|stack]
+with 30 seconds, 4 minutes and 1 hour of music. Prints a Markdown table.
 """
 
 import argparse
@@ -21,6 +21,7 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import print_table
 from blocktag import Tagger
 from blocktag_services.stack.layout import SERVICES
 from blocktag_services.stack.processes import Child, free_ports
@@ -135,10 +136,9 @@ def main() -> None:
     audio = [path.read_bytes() for path in arguments.files]
     with threadpool_limits(1):
         results = {name: measure(name, *audio) for name in arguments.runner or ["serve", "stack"]}
-    print("| |", " | ".join(f"`{name}`" for name in results), "|")
-    print("|---" * (len(results) + 1) + "|")
-    for row in next(iter(results.values())):
-        print(f"| {row} |", " | ".join(result[row] for result in results.values()), "|")
+    columns = list(results.values())
+    rows = [[what, *(column[what] for column in columns)] for what in columns[0]]
+    print_table("Through the services", ["what", *(f"`{name}`" for name in results)], rows)
 
 
 if __name__ == "__main__":

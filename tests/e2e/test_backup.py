@@ -1,5 +1,11 @@
 """Backup, restore, and the move from the embedded runner to a cluster and back."""
 
+import pytest
+
+from blocktag.messaging import topics
+from blocktag.messaging.kafka.bus import KafkaBus
+from blocktag.messaging.ports import UnavailableError
+from blocktag_services.operations.backup import restore
 from tests.deployments import Deployment, eventually
 from tests.small_catalogue import IDS, SONGS, assert_holds, contents, has_learned, teach
 
@@ -23,6 +29,19 @@ async def succeeds(deployment, *arguments):
     assert status == 0, output
 
 
+async def cut_a_restore_short(folder, settings, monkeypatch):
+    send = KafkaBus.send
+
+    async def send_until_the_labels(bus, topic, key, value):
+        if topic == topics.LABELS:
+            raise UnavailableError("cut short")
+        return await send(bus, topic, key, value)
+
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="cut short"):
+        patch.setattr(KafkaBus, "send", send_until_the_labels)
+        await restore(folder, settings)
+
+
 async def test_a_running_service_is_backed_up_and_restored(tmp_path):
     original, copy = Deployment(tmp_path / "original"), Deployment(tmp_path / "copy")
     async with original.running() as client:
@@ -44,7 +63,7 @@ async def test_a_running_service_is_backed_up_and_restored(tmp_path):
 
 
 async def test_everything_moves_to_a_cluster_and_back(
-    tmp_path, kafka_broker, redis_url, topic_prefix
+    tmp_path, kafka_broker, redis_url, topic_prefix, monkeypatch
 ):
     embedded, back = Deployment(tmp_path / "embedded"), Deployment(tmp_path / "back")
     servers = {"kafka": kafka_broker.address, "redis": redis_url, "kafka_prefix": topic_prefix}
@@ -53,6 +72,7 @@ async def test_everything_moves_to_a_cluster_and_back(
         await teach_then_roll_back(client)
         before = await contents(client)
 
+    await cut_a_restore_short(embedded.settings.data, cluster.settings, monkeypatch)
     await succeeds(cluster, "restore", embedded.settings.data)
     async with cluster.running() as client:
         await assert_unchanged(client, before)

@@ -131,9 +131,12 @@ async def test_every_service_has_metrics_and_logs_the_track(stack, client):
             service
         )
         assert httpx.get(url).status_code == 401
-    assert {line["service"] for line in stack.log() if line.get("track") == track["id"]} >= {
-        "ingest"
-    }
+
+    async def is_followed():
+        speakers = {line["service"] for line in stack.log() if line.get("track") == track["id"]}
+        return speakers == {"ingest", "feature", "model"}
+
+    await eventually(is_followed, 10)
     assert TOKEN not in stack.process.log.read_text()
 
 

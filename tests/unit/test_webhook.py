@@ -1,8 +1,5 @@
 import asyncio
-import base64
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from standardwebhooks import Webhook
@@ -14,8 +11,8 @@ from blocktag.messaging.messages import TrackTags
 from blocktag.messaging.ports import Record
 from blocktag.storage.database import Database
 from blocktag_services.webhook import WebhookSender
+from tests.webhook_receiver import SECRET, receiving
 
-SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 TRACK = "a" * 64
 TAGS = TrackTags(
     track=TRACK, name="é.mp3", refs=[], tags=["jazz"], scores={"jazz": 0.9}, labels={}, model="m"
@@ -25,23 +22,8 @@ TAGGED = Record(topics.TAGS.name, 0, 7, 1.8e9, TRACK.encode(), codec.encode(TAGS
 
 @pytest.fixture
 def receiver():
-    """Answers with its `statuses` in turn, then 204. A status of 0 hangs up."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["content-length"]))
-            server.calls.append((self.path, dict(self.headers), body))
-            if status := server.statuses.pop(0) if server.statuses else 204:
-                self.send_response(status)
-                self.send_header("location", "/elsewhere")
-                self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.calls, server.statuses = [], []
-        server.url = f"http://127.0.0.1:{server.server_port}/hook"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with receiving() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -18,12 +18,10 @@ def stack_folder(settings: Settings) -> Path:
 
 
 def shared_environment(settings: Settings, kafka: LocalKafka, redis: LocalRedis) -> dict[str, str]:
-    folder = stack_folder(settings)
     return {
         "BLOCKTAG_KAFKA": kafka.address,
         "BLOCKTAG_REDIS": redis.url,
-        "BLOCKTAG_DATA": str(folder),
-        "BLOCKTAG_ARCHIVE": settings.archive or str(folder / "archive"),
+        "BLOCKTAG_ARCHIVE": settings.archive or str(stack_folder(settings) / "archive"),
     }
 
 
@@ -35,6 +33,7 @@ def service_process(
     name: str, settings: Settings, environment: dict[str, str], log: Path | None = None
 ) -> Child:
     own = {
+        "BLOCKTAG_DATA": str(stack_folder(settings)),
         "BLOCKTAG_HOST": settings.host if name == "ingest" else LOOPBACK,
         "BLOCKTAG_PORT": str(settings.port),
         "BLOCKTAG_METRICS_PORT": "0",
