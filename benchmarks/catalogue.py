@@ -2,7 +2,7 @@
 
 Requests go through the whole HTTP application, without a socket. Scores and names are made up.
 
-Example: python benchmarks/catalogue.py clip-of-30-seconds.mp3
+Example: python -m benchmarks.catalogue clip-of-30-seconds.mp3
 """
 
 import argparse
@@ -18,6 +18,7 @@ import httpx
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import print_table
 from blocktag import Tagger, extract
 from blocktag.messaging import codec, topics
 from blocktag.messaging.kafka.runner import run_service
@@ -173,14 +174,13 @@ def report(name, tagger, clip, settings):
     read = asyncio.run(reading(settings("read"), tagger.model))
     retagged = asyncio.run(retagging(settings("retag"), tagger.model, extract(clip)))
     reference = clip_milliseconds(tagger, clip)
-    print(f"\n{name}. Tagging the clip takes {reference:.1f} ms.\n")
-    print("| what | ms at 1,000 | ms at 100,000 | growth | share of tagging the clip |")
-    print("|---|---|---|---|---|")
-    for what, (small, large) in read.items():
-        ratios = f"{large / small:.1f} | {large / reference:.2f}"
-        print(f"| {what} | {small:.2f} | {large:.2f} | {ratios} |")
-    for what, cost in retagged.items():
-        print(f"| {what} | | {cost:.2f} | | 1/{reference / cost:.0f} |", flush=True)
+    rows = [
+        (what, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}", large / reference)
+        for what, (small, large) in read.items()
+    ]
+    rows += [(what, "", f"{cost:.2f}", "", cost / reference) for what, cost in retagged.items()]
+    header = ["what", "ms at 1,000", "ms at 100,000", "growth", "share of tagging the clip"]
+    print_table(f"{name}. Tagging the clip takes {reference:.1f} ms.", header, rows)
 
 
 def main():

@@ -4,7 +4,7 @@ For each of the table's commonest tags, one fold is set aside. Both learners sta
 five yeses and five noes, take ten more labels a round from the other folds, and refit as the
 service does. They are then measured on the fold that was set aside.
 
-Example: python benchmarks/review_queue.py 4q/labels.csv --every 2
+Example: python -m benchmarks.review_queue 4q/labels.csv --every 2
 """
 
 import argparse
@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import print_table
 from blocktag.dataset import load_dataset
 from blocktag.evaluation.folds import make_folds
 from blocktag.feature_cache import FeatureCache
@@ -73,14 +74,14 @@ def main():
                 found.append(teach(data, commonest, pool, test, strategy, arguments.rounds, seed))
 
     means = {strategy: np.mean(found, axis=0) for strategy, found in curves.items()}
-    print(f"ROC-AUC / PR-AUC / yeses found, over {len(commonest)} tags and {seed + 1} folds\n")
-    print(f"| labels | {' | '.join(means)} | gain in PR-AUC, with its standard error over tags |")
-    print("|---" * (len(means) + 2) + "|")
+    rows = []
     for step in range(arguments.rounds + 1):
         cells = ["{:.3f} / {:.3f} / {:.0f}".format(*m[step].mean(axis=0)) for m in means.values()]
         gain = means["review queue"][step, :, 1] - means["at random"][step, :, 1]
         error = gain.std(ddof=1) / np.sqrt(len(gain))
-        print(f"| {10 + ROUND * step} | {' | '.join(cells)} | {gain.mean():+.3f} ± {error:.3f} |")
+        rows.append([10 + ROUND * step, *cells, f"{gain.mean():+.3f} ± {error:.3f}"])
+    title = f"ROC-AUC / PR-AUC / yeses found, over {len(commonest)} tags and {len(folds)} folds"
+    print_table(title, ["labels", *means, "gain in PR-AUC, with its standard error"], rows)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 
 from filelock import FileLock, Timeout
+from threadpoolctl import threadpool_limits
 
 from blocktag.errors import BlocktagError
 from blocktag.messaging.embedded.bus import EmbeddedBus
@@ -50,4 +51,6 @@ async def run_all_services(
     assert isinstance(bus, EmbeddedBus)
     services = [part.build(resources) for part in (feature, model, trainer)]
     services.append(ingest.build(resources, listener, on_ready))
-    await bus.run(*(observed(service, bus) for service in services))
+    # Tracks run side by side already, and idle BLAS threads spin.
+    with threadpool_limits(1):
+        await bus.run(*(observed(service, bus) for service in services))
