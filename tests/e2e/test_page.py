@@ -161,7 +161,7 @@ def test_search_pages_and_filters_live_in_the_address(page, service, catalogue):
     expect(titles).to_have_count(12)
     page.reload()
     expect(titles).to_have_count(12)
-    button(page.locator(".tag-filter"), "filtered").click()
+    page.locator(".require", has_text="filtered").click()
     expect(titles).to_have_count(2)
 
     # A rejected row stays where it is, so that a second click cannot hit another track.

@@ -77,10 +77,10 @@ export async function review(tag, signal) {
     const button = (selector, picture, text, key, onclick) =>
       h(
         selector,
-        { onclick, "data-key": text, "aria-keyshortcuts": key, "aria-label": text },
+        { onclick, "data-key": text, "aria-keyshortcuts": key },
         icon(picture),
         text,
-        h("kbd", key),
+        h("kbd", { "aria-hidden": true }, key),
       );
     redraw(
       element,

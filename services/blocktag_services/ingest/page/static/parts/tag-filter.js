@@ -49,7 +49,7 @@ export function tagFilter(toggle) {
       button(
         "button.require",
         "tag",
-        { title: name, "aria-label": name },
+        { title: name },
         tagName(name),
         h("span.tally", number(tracks)),
       ),
