@@ -112,7 +112,7 @@ def commands(tagger, inputs, mix):
         library, command = race(
             each(tagger.tag, paths[:20]), run(*BLOCKTAG, "tag", folder), rounds=1
         )
-    what = f"`blocktag tag` on {FOLDER_TRACKS} tracks, {usable_cores()} cores: times the library on one"
+    what = f"`blocktag tag`, {FOLDER_TRACKS} tracks, {usable_cores()} cores: times the library"
     yield what, f"{library / 20 * FOLDER_TRACKS / command:.2f}"
     for kind in ("wav", "mp3"):
         long, short = race(

@@ -16,7 +16,7 @@ _SIZES = np.array([0.003, 0.01, 0.03, 0.1, 0.3], np.float32)
 
 def drift(run: Run) -> Floats:
     """(frames, bands): the shift since the frame before that explains the change best."""
-    return _drift(run.previous_magnitudes, run.magnitudes, _EDGES)
+    return _drift(run.previous_magnitudes, run.magnitudes, run.floors, _EDGES)
 
 
 def glides(frames: Frames) -> Floats:
@@ -35,13 +35,14 @@ def glides(frames: Frames) -> Floats:
 
 
 @kernel
-def _drift(before: Floats, after: Floats, edges: Indices) -> Floats:
+def _drift(before: Floats, after: Floats, floors: Floats, edges: Indices) -> Floats:
     shifts = np.empty((len(after), len(edges) - 1), np.float32)
     for frame in range(len(after)):
         for band in range(len(edges) - 1):
             old = before[frame, edges[band] - 1 : edges[band + 1] + 1]
             new = after[frame, edges[band] - 1 : edges[band + 1] + 1]
-            moved, steepness = np.float32(0), np.float32(1e-30)
+            moved = np.float32(0)
+            steepness = np.float32(len(new) * floors[frame] ** 2 + 1e-30)
             for k in range(len(new) - 2):
                 old_slope, new_slope = old[k + 2] - old[k], new[k + 2] - new[k]
                 moved += (new[k + 1] - old[k + 1]) * (old_slope + new_slope)

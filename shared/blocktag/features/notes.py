@@ -24,7 +24,7 @@ PHASES = np.exp(2j * np.pi * (np.arange(THIRDS) - 1) / 3).astype(np.complex64)
 """One turn for each semitone, and 1 at concert pitch."""
 _OCTAVES = np.tile(np.eye(12, dtype=np.float32), (NOTES // 12, 1))
 
-peaks = Pooled(lambda run: _pick_peaks(run.magnitudes, _POSITIONS, _SLOPES), _STEP)
+peaks = Pooled(lambda run: _pick_peaks(run.magnitudes, run.floors, _POSITIONS, _SLOPES), _STEP)
 """(steps, THIRDS): how far peaks stand out, in thirds of a semitone."""
 
 
@@ -75,16 +75,17 @@ def interval_strengths(first: Floats, second: Floats, steps: Indices, register: 
 
 
 @kernel
-def _pick_peaks(magnitudes: Floats, positions: Floats, slopes: Floats) -> Floats:
+def _pick_peaks(magnitudes: Floats, floors: Floats, positions: Floats, slopes: Floats) -> Floats:
     """Every second frame will do: their windows still overlap by half."""
     zero, half, two = np.float32(0), np.float32(0.5), np.float32(2)
     strengths = np.zeros((-(-len(magnitudes) // _STEP), THIRDS), np.float32)
     heights, columns = np.empty(_PEAK_BINS, np.float32), np.empty(_PEAK_BINS, np.uint32)
     for frame in range(0, len(magnitudes), 2):
         row, target = magnitudes[frame, _FIRST_BIN - 3 :], strengths[frame // _STEP]
+        floor = floors[frame]
         for k in range(_PEAK_BINS):
             left, centre, right = row[k + 2], row[k + 3], row[k + 4]
-            height = max(centre - half * (row[k] + row[k + 6]), zero)
+            height = max(centre - half * (row[k] + row[k + 6]) - floor, zero)
             # For a Hann window, this ratio gives a steady tone's offset from the bin exactly.
             offset = two * (right - left) / (left + two * centre + right + np.float32(1e-30))
             position = positions[k] + slopes[k] * offset

@@ -5,6 +5,7 @@ padded: frame `t` starts at sample `512 t`. Arrays of frames have time as their 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.fft
@@ -45,6 +46,12 @@ class Run:
     def previous_magnitudes(self) -> Floats:
         """The magnitudes one frame earlier. The first frame of a track precedes itself."""
         return self.with_history[HISTORY - 1 : -1]
+
+    @cached_property
+    def floors(self) -> Floats:
+        """For each frame, 80 dB below its strongest bin: what lies under that is not the music."""
+        floors: Floats = np.float32(1e-4) * self.magnitudes.max(axis=1)
+        return floors
 
     @property
     def frames(self) -> Floats:
