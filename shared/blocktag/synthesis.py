@@ -42,7 +42,8 @@ def _tone(time: Signal, hertz: float, partials: tuple[float, ...], decay: float 
 
 def _kick(time: Signal) -> Signal:
     phase = 2 * np.pi * (48 * time - 3 * np.exp(-30 * time))
-    return np.asarray(np.sin(phase) * np.exp(-12 * time))
+    kick: Signal = np.sin(phase) * np.exp(-12 * time)
+    return kick
 
 
 def _techno(band: _Band) -> None:

@@ -47,7 +47,7 @@ def _drift(before: Floats, after: Floats, floors: Floats, edges: Indices) -> Flo
                 old_slope, new_slope = old[k + 2] - old[k], new[k + 2] - new[k]
                 moved += (new[k + 1] - old[k + 1]) * (old_slope + new_slope)
                 steepness += old_slope * old_slope + new_slope * new_slope
-            shifts[frame, band] = min(max(moved / steepness, -2), 2)
+            shifts[frame, band] = min(max(float(moved / steepness), -2.0), 2.0)
     return shifts
 
 

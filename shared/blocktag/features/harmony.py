@@ -45,8 +45,8 @@ def chords(frames: Frames) -> Floats:
         triples = (triples / (np.cbrt(np.abs(triples)) ** 2 + np.float32(1e-5))).mean(axis=1)
         parts += [sizes.mean(axis=0), sizes.std(axis=0), triples.real, triples.imag]
     moving = (shares - moving_mean(shares, _KEY_BLOCK // 2)) @ _CHROMA_DFT[:, 1:7]
-    energy = np.vecdot(moving, moving, axis=0).real + np.float32(1e-5 * len(moving))
-    change = np.array([np.vecdot(moving[:-lag], moving[lag:], axis=0) for lag in _CHANGE_STEPS])
+    energy = np.vecdot(moving.T, moving.T).real + np.float32(1e-5 * len(moving))
+    change = np.array([np.vecdot(moving[:-lag].T, moving[lag:].T) for lag in _CHANGE_STEPS])
     return joined(*parts, change.real / energy, change.imag / energy, np.log(energy / len(moving)))
 
 

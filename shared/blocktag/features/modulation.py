@@ -33,7 +33,8 @@ def mel_levels(frames: Frames) -> Floats:
 
 def cepstrum(frames: Frames) -> Floats:
     """(frames, 19): the envelope's shape without its level."""
-    return frames.shared(mel_levels) @ _CEPSTRUM
+    shape: Floats = frames.shared(mel_levels) @ _CEPSTRUM
+    return shape
 
 
 def timbre(frames: Frames) -> Floats:

@@ -38,7 +38,7 @@ def form_cohorts(labels: NDArray[np.int8], borrowed: Mask, artists: Indices) -> 
     A tag with borrowed noes stays alone, because it trusts those tracks less than others do.
     """
     cohorts: list[Cohort] = []
-    counts, alone = (labels != UNKNOWN).sum(axis=0), borrowed.any(axis=0)
+    counts, alone = (labels != UNKNOWN).sum(axis=0), borrowed.sum(axis=0) > 0
     for tag in np.argsort(-counts, kind="stable").tolist():
         column = labels[:, tag]
         known = column != UNKNOWN

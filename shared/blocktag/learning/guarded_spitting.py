@@ -19,7 +19,7 @@ def guarded_spitting(solver: Solver, targets: Floats, groups: int) -> Mask:
         """Squared, at the scale that fits best: a missing group also shrinks the scores."""
         scores = solver.held_out(kept)
         scores -= scores.mean(axis=0)
-        scale = np.vecdot(scores, targets, axis=0) / (np.vecdot(scores, scores, axis=0) + 1e-12)
+        scale = (scores * targets).sum(axis=0) / ((scores * scores).sum(axis=0) + 1e-12)
         squares: Floats = (targets - np.maximum(scale, 0) * scores) ** 2
         return squares
 

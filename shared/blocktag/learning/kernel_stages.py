@@ -22,7 +22,7 @@ _STACK_SHARE = 0.7
 _STACK_HALF = 2  # With so many other tags, the second stage has half of its share.
 _BORROWED_TRUST = 0.2  # Or the fit would learn by heart that each borrowed track is a no.
 _STIFF_RIDGE = 30.0  # Too stiff to learn each hidden yes as the no that it is given as.
-_WELL_APART = 4.0  # Standard deviations of the yeses.
+_WELL_APART = 3.0  # Standard deviations of the yeses.
 _BATCH_TRACKS = 2_048
 
 
@@ -67,8 +67,8 @@ def vet_borrowed_noes(
 ) -> Labelled:
     """Give back the borrowed noes that probably are yeses.
 
-    Those are the ones that score above a typical yes and, if the yeses stand well apart from the
-    rest, all on their side of the gap.
+    Those are the ones that score above a quarter of the yeses and, if the yeses stand well apart
+    from the rest, all on their side of the gap.
     """
     labels, everything = tracks.labels.copy(), np.ones((len(spaces), 1), bool)
     for tag in np.flatnonzero(tracks.borrowed.any(axis=0)):
@@ -80,7 +80,7 @@ def vet_borrowed_noes(
             make_solver(alone.problem(cohort, spaces, points, ridge)).held_out(everything)[:, 0]
             for ridge in (_RIDGE, _STIFF_RIDGE)
         )
-        suspect = usual > max(np.median(usual[yes]), np.median(usual[~yes]))
+        suspect = usual > max(np.quantile(usual[yes], 0.25), np.median(usual[~yes]))
         gap = np.median(stiff[yes]) - np.median(stiff[~yes])
         if gap > _WELL_APART * stiff[yes].std():
             suspect = stiff > np.median(stiff[yes]) - gap / 2
