@@ -78,7 +78,7 @@ def test_a_track_plays_and_shows_all_that_is_known_of_it(page, service, catalogu
     expect(page.locator(".compact .track").first).to_contain_text(re.compile(r"metal \d+"))
     expect(page.get_by_text("Listening through")).to_have_count(0)
     expect(page.locator(".card .fault")).to_have_count(0)
-    page.locator(".patterns").scroll_into_view_if_needed()
+    page.get_by_text("What blocktag hears").scroll_into_view_if_needed()
     expect(page.locator(".patterns img")).to_be_visible()
 
     page.get_by_role("button", name=re.compile(r"Show \d+ more")).click()
