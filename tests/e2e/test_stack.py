@@ -18,6 +18,7 @@ from blocktag_services.stack.redis import LocalRedis
 from tests import synthetic
 from tests.deployments import BLOCKTAG, Deployment, eventually
 from tests.infrastructure import obtain, require_program
+from tests.small_catalogue import assert_holds
 
 TOKEN = "a-token-that-no-log-may-hold"
 HEADERS = {"authorization": f"Bearer {TOKEN}"}
@@ -169,4 +170,4 @@ async def test_a_killed_stack_leaves_no_process_and_loses_no_track(stack, client
         assert not [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
         if how == signal.SIGKILL:
             stack.start()
-            assert (await client.get(f"/v1/tracks/{track['id']}")).json() == track
+            assert_holds((await client.get(f"/v1/tracks/{track['id']}")).json(), track)
