@@ -54,7 +54,8 @@ def _techno(band: _Band) -> None:
 
 def _ambient(band: _Band) -> None:
     def swell(time: Signal, hertz: float) -> Signal:
-        return _tone(time, hertz, (1, 1.003, 2)) * np.sin(np.pi * time / 4) ** 2
+        envelope: Signal = np.sin(np.pi * time / 4) ** 2
+        return _tone(time, hertz, (1, 1.003, 2)) * envelope
 
     for start in band.beats(25, 40):
         for octave in (1, 2, 3):
