@@ -19,8 +19,8 @@ from blocktag.learning.model_file import parse_model
 from blocktag.synthesis import song
 
 READY_SECONDS = 180
-# The services round samples to 16 bits, which can tip a feature that picks peaks.
-SCORE_TOLERANCE = 0.05
+# The services round samples to 16 bits.
+SCORE_TOLERANCE = 0.01
 
 
 def expect(claim: str, holds: bool, response: httpx.Response) -> None:
