@@ -39,6 +39,12 @@ def fit_sigmoid(scores: NDArray[np.floating], truth: Mask) -> tuple[float, float
     return float(slope / spread), float(offset - slope * centre / spread)
 
 
+def temper(slope: float, offset: float, scores: Floats, share: float) -> tuple[float, float]:
+    """Keep a share of the slope, turning about the score that leaves the mean probability alone."""
+    doubt = 1 - np.tanh((slope * scores.astype(np.float64) + offset) / 2) ** 2 + 1e-12
+    return share * slope, offset + (1 - share) * slope * float(np.average(scores, weights=doubt))
+
+
 def choose_threshold(probabilities: Floats) -> float:
     """The cut with the best expected F-score.
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from blocktag.arrays import Floats, Indices
 from blocktag.learning.basis import KernelMap
-from blocktag.learning.calibration import choose_threshold, describe_tag, fit_sigmoid
+from blocktag.learning.calibration import choose_threshold, describe_tag, fit_sigmoid, temper
 from blocktag.learning.cohorts import borrow_noes
 from blocktag.learning.kernel_stages import (
     Labelled,
@@ -28,6 +28,7 @@ from blocktag.learning.training_set import NO, UNKNOWN, YES, Fit, TrainingSet
 _SAMPLE_TRACKS = 2_000
 _BATCH_TRACKS = 2_048
 _NOES_TO_JUDGE_BY = 5
+_CONFIDENCE = 0.95  # Held-out scores flatter a little: the other tracks' were fitted on this one.
 _NON_MUSIC_FROM = 100  # Fewer tracks would be outweighed by the noise.
 
 
@@ -55,7 +56,7 @@ def fit_kernel_stack(training_set: TrainingSet, groups: Sequence[str], recipe: s
         for column, name in enumerate(training_set.tags):
             own = tracks.labels[music, column]
             scores, truth = stage.scores[music, column][own != UNKNOWN], own[own != UNKNOWN] == YES
-            slope, offset = fit_sigmoid(scores, truth)
+            slope, offset = temper(*fit_sigmoid(scores, truth), scores, _CONFIDENCE)
             chances = sigmoid(slope * stage.scores[music, column] + offset)
             # Vetting flatters the model, so its quality is measured on the noes from before it.
             given = training_set.labels[used, column]
