@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from blocktag.messaging import codec, topics
-from blocktag.messaging.ports import Service, Subscription
+from blocktag.messaging.ports import Service, Subscription, UnavailableError
 from blocktag.storage import documents
 from blocktag.storage.archive import original_name
 from blocktag.storage.catalogue import Catalogue
@@ -19,6 +19,7 @@ from blocktag.storage.track_state import TrackState
 from blocktag_services.feature import service as feature
 from blocktag_services.http_server import listen
 from blocktag_services.ingest import service as ingest
+from blocktag_services.ingest.sweeping import sweep
 from blocktag_services.model import service as model
 from blocktag_services.trainer import service as trainer
 from tests.api import clip, id_of
@@ -107,6 +108,31 @@ async def test_a_lost_track_is_sent_again_fails_in_the_end_and_can_be_retried(
         async with running(resources, feature.build(resources)):
             assert (await http.post("/v1/tracks/retry")).json() == {"retried": 1}
             await until(http, path, lambda track: track["status"] == "tagged")
+
+
+async def test_the_file_of_a_broken_upload_is_swept_and_no_other(installation, serve, monkeypatch):
+    broken, repeated, marked = clip(), clip(), clip()
+    async with installation() as resources, serve(resources, feature, model) as http:
+        archive = resources.archive
+
+        async def refuse(topic, key, value):
+            raise UnavailableError("the topics are down")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(resources.bus, "send", refuse)
+            for content in (broken, repeated):
+                assert (await http.post("/v1/tracks", content=content)).status_code == 503
+        for content in (repeated, marked):
+            await upload(http, content)
+        archive.mark_unconfirmed(id_of(marked), 0)
+        stranger = original_name("0" * 64, 0)
+        archive.write(stranger, b"of a catalogue that has yet to be restored")
+
+        sweep(resources, older_than=60)
+        assert archive.exists(original_name(id_of(broken), 0))
+        sweep(resources, older_than=1e-9)
+        kept = {original_name(id_of(content), 0) for content in (repeated, marked)}
+        assert set(archive.names()) == {*kept, stranger}
 
 
 async def test_features_that_lack_a_group_are_made_again_from_the_archive(installation, serve):
@@ -242,3 +268,6 @@ async def test_a_failed_refit_is_reported_and_changes_nothing(installation, serv
         status = await until(http, "/v1/status", lambda s: s["training"]["state"] == "failed")
         assert status["training"]["error"]
         assert status["model"] == (await upload(http, clip()))["model"] == tracks[0]["model"]
+
+        await http.delete("/v1/tags/unlucky")
+        await until(http, "/v1/status", lambda s: s["training"]["state"] == "idle")

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from blocktag.errors import AudioError
 from blocktag.messaging import codec, topics
 from blocktag.messaging.messages import Accepted, Deleted, Failed, Label, RefAssigned
+from blocktag.messaging.ports import UnavailableError
 from blocktag.storage.archive import MissingFileError, original_name
 from blocktag.storage.track_state import Fact, TrackState
 from blocktag_services.ingest.labelling import publish_labels
@@ -71,14 +72,14 @@ class Intake:
         return track
 
     async def _take_in(self, upload: Upload, known: TrackState) -> TrackState:
-        name, earlier = original_name(upload.id, known.generation), known.accepted
+        earlier = known.accepted
         sending = self._sender.sending(
             upload.file,
             upload.id,
             known.generation,
             size=upload.size,
             bulk=upload.bulk,
-            keep=partial(asyncio.to_thread, self._keep, name, upload.file),
+            keep=partial(asyncio.to_thread, self._keep, upload.file, known),
         )
         try:
             async with sending as attempt:
@@ -101,20 +102,30 @@ class Intake:
                 track = await self._record(accepted)
         except AudioError:
             if not earlier:
-                await asyncio.to_thread(self._archive.remove, name)
+                await asyncio.to_thread(self._discard, known)
             raise
+        if not earlier:
+            with suppress(UnavailableError):  # The sweep sees to it then.
+                await asyncio.to_thread(self._archive.unmark, known.id, known.generation)
         log.info("accepted", extra={"track": upload.id})
         return track
 
-    def _keep(self, name: str, file: BinaryIO) -> None:
+    def _keep(self, file: BinaryIO, known: TrackState) -> None:
+        """After an outage nobody can tell whether the track was accepted, so `sweeping` decides."""
+        if not known.accepted:
+            self._archive.mark_unconfirmed(known.id, known.generation)
         file.seek(0)
-        self._archive.write(name, file)
+        self._archive.write(original_name(known.id, known.generation), file)
+
+    def _discard(self, known: TrackState) -> None:
+        self._archive.remove(original_name(known.id, known.generation))
+        self._archive.unmark(known.id, known.generation)
 
     async def _revise(self, upload: Upload, known: TrackState, accepted: Accepted) -> TrackState:
         """The same bytes again can only add to the description, or restore a lost original."""
         name = original_name(known.id, known.generation)
         if not await asyncio.to_thread(self._archive.exists, name):
-            await asyncio.to_thread(self._keep, name, upload.file)
+            await asyncio.to_thread(self._keep, upload.file, known)
         revised = replace(
             accepted, name=accepted.name or upload.name, group=upload.group or accepted.group
         )

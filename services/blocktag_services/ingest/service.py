@@ -3,14 +3,14 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from contextlib import suppress
 
 from blocktag.features import warm_up
-from blocktag.messaging.ports import Service, UnavailableError
+from blocktag.messaging.ports import Service
 from blocktag_services.access.token import check_exposure
 from blocktag_services.http_server import listen, serve_http
 from blocktag_services.ingest.app import create_app
 from blocktag_services.ingest.parts import Parts
+from blocktag_services.ingest.sweeping import sweep_regularly
 from blocktag_services.resources import Resources
 from blocktag_services.settings import Settings
 
@@ -36,8 +36,7 @@ def build(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(parts.view.run())
             tasks.create_task(parts.resender.run())
-            with suppress(UnavailableError):
-                await asyncio.to_thread(resources.archive.remove_partial_files)
+            tasks.create_task(sweep_regularly(resources))
             if on_ready:
                 while not (parts.view.state and parts.view.state.ready and parts.view.served):
                     await parts.view.changed()

@@ -76,18 +76,24 @@ class Trainer:
         await self._schedule.settle()
         self._labels_seen, live = knowledge.labels_end, knowledge.history.live
         if live is None or knowledge.pinned:
-            return
+            return await self._forget_failures()
         lesson = await self._lesson()
         source = f"{self._setup}:{lesson.labels_digest}:"
         learned = (live.learned_from or "").startswith(source + (lesson.tracks_digest * timer))
         if learned or not (lesson.tags or any(t.origin == "learned" for t in live.tags.values())):
-            return
+            return await self._forget_failures()
         await self._report(Training("fitting", time.time()))
         with REFIT_SECONDS.time():
             await self._refit(process, lesson, live, source + lesson.tracks_digest)
         self._failures = 0
         REFITS.labels("done").inc()
-        await self._report(Training("idle", time.time()))
+        return await self._report(Training("idle", time.time()))
+
+    async def _forget_failures(self) -> None:
+        """The refit that failed is no longer wanted, as when its labels were withdrawn."""
+        if self._failures:
+            self._failures = 0
+            await self._report(Training("idle", time.time()))
 
     async def _lesson(self) -> Lesson:
         knowledge = self._knowledge
@@ -158,7 +164,7 @@ class Trainer:
     def _prune(self) -> None:
         archive = self._resources.archive
         needed = {promotion.file for promotion in self._knowledge.history.promotions}
-        with suppress(UnavailableError, MissingFileError):
+        with suppress(UnavailableError):
             for name in archive.names("models", older_than=_PRUNE_AFTER_SECONDS):
                 if PurePosixPath(name).stem not in needed:
                     archive.remove(name)

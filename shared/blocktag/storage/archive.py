@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import time
 import uuid
@@ -17,6 +18,8 @@ from blocktag.errors import BlocktagError
 from blocktag.messaging.ports import UnavailableError
 
 _PARTIAL = "partial"
+_UNCONFIRMED = "unconfirmed"
+_MARK = re.compile(rf"{_UNCONFIRMED}/([0-9a-f]{{64}})\.(\d+)")
 _COPY_BYTES = 1024**2
 
 
@@ -83,15 +86,24 @@ class Archive:
         with suppress(MissingFileError), _translated_errors(name):
             self._files.rm_file(f"{self._root}/{name}")
 
-    def names(self, folder: str = "", *, older_than: float = 0) -> list[str]:
-        """The files under a folder, perhaps only those unchanged for so many seconds."""
+    def names(self, folder: str = "", *, older_than: float = 0) -> Iterator[str]:
+        """The files under a folder, perhaps only those unchanged for so many seconds.
+
+        A file's age is read just before it is yielded, so one that was written again is spared.
+        """
         with _translated_errors(folder):
             self._files.invalidate_cache()
             paths = self._files.find(f"{self._root}/{folder}")
-            if older_than:
-                before = time.time() - older_than
-                paths = [path for path in paths if self._files.modified(path).timestamp() < before]
-        return [path.removeprefix(self._root).lstrip("/") for path in paths]
+        for path in paths:
+            name = path.removeprefix(self._root).lstrip("/")
+            if not older_than or self._age(name) > older_than:
+                yield name
+
+    def _age(self, name: str) -> float:
+        """Zero for a file that has just gone."""
+        with suppress(MissingFileError), _translated_errors(name):
+            return float(time.time() - self._files.modified(f"{self._root}/{name}").timestamp())
+        return 0
 
     def check(self) -> None:
         """Raise `UnavailableError` unless a file can be stored."""
@@ -99,11 +111,28 @@ class Archive:
         self.write(name, bytes(64 * 1024))
         self.remove(name)
 
-    def remove_partial_files(self) -> None:
+    def remove_partial_files(self, older_than: float) -> None:
         """Clear away what killed processes left half written."""
-        with suppress(MissingFileError):
-            for name in self.names(_PARTIAL, older_than=3600):
-                self.remove(name)
+        for name in self.names(_PARTIAL, older_than=older_than):
+            self.remove(name)
+
+    def mark_unconfirmed(self, track: str, generation: int) -> None:
+        """Note that an original is about to be stored for a track that may never be accepted."""
+        name = f"{_UNCONFIRMED}/{track}.{generation}"
+        if not isinstance(self._files, LocalFileSystem):
+            return self.write(name, b"")
+        # Not worth a sync in every upload: a lost mark costs only space.
+        with _translated_errors(name):
+            Path(self._root, _UNCONFIRMED).mkdir(parents=True, exist_ok=True)
+            return Path(self._root, name).touch()
+
+    def unmark(self, track: str, generation: int) -> None:
+        self.remove(f"{_UNCONFIRMED}/{track}.{generation}")
+
+    def unconfirmed_originals(self, older_than: float) -> Iterator[tuple[str, int]]:
+        for name in self.names(_UNCONFIRMED, older_than=older_than):
+            if mark := _MARK.fullmatch(name):
+                yield mark[1], int(mark[2])
 
 
 @contextmanager
