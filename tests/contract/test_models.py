@@ -55,7 +55,10 @@ def test_a_model_is_exported_imported_and_kept_beside_later_tags(api, styles):
     assert not any(info.starter for info in own.info.values())
 
     foreign = dump_model(own.only(["pad"]).renamed("pad", "drone"))
+    builtin = min(name for name, tag in original["tags"].items() if tag["origin"] == "starter")
+    api.ok("PATCH", f"/v1/tags/{builtin}", json={"name": "adopted", "threshold": 0.75})
     imported = api.ok("POST", "/v1/models", content=foreign)
+    assert imported["tags"]["adopted"]["threshold"] == 0.75
     assert (imported["tags"]["drone"]["origin"], "pad" in imported["tags"]) == ("imported", False)
     api.retagged()
     assert set(styles["ambient"]) <= set(api.search(tag="drone"))

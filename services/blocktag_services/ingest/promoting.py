@@ -60,13 +60,14 @@ class Promoter:
 
     async def activate(self, model: str) -> Promotion:
         target = self.find(model)
-        return await self._pin(
-            kind="rollback",
-            reason=_BROUGHT_BACK + target.reason.removeprefix(_BROUGHT_BACK),
-            file=target.file,
-            tags=target.tags,
-            dropped=target.dropped,
-        )
+        changes = {
+            "kind": "rollback",
+            "reason": _BROUGHT_BACK + target.reason.removeprefix(_BROUGHT_BACK),
+            "file": target.file,
+            "tags": target.tags,
+            "dropped": target.dropped,
+        }
+        return await self._pin(lambda _: changes)
 
     async def roll_back(self) -> Promotion:
         history = self.history()
@@ -82,7 +83,13 @@ class Promoter:
         }
         reason = f"imported, with {len(tags)} tags of its own"
         file = own.id if tags else None
-        return await self._pin(kind="import", reason=reason, file=file, tags=tags)
+
+        def change(live: Promotion) -> Changes:
+            # The starter's tags keep the names and thresholds that people gave them.
+            kept = {name: tag for name, tag in live.tags.items() if tag.origin == "starter"}
+            return {"kind": "import", "reason": reason, "file": file, "tags": kept | tags}
+
+        return await self._pin(change)
 
     def _keep_imported(self, content: bytes) -> Model:
         model = parse_model(content)
@@ -93,11 +100,11 @@ class Promoter:
             raise ModelError("the file holds no tags but the starter's, which is turned off")
         return own
 
-    async def _pin(self, **changes: Any) -> Promotion:
+    async def _pin(self, change: Callable[[Promotion], Changes]) -> Promotion:
         """The trainer leaves this model alone until new labels arrive."""
         labels_end = (await self._resources.bus.end(topics.LABELS)).get(0, 0)
         return await self.promote(
-            lambda _: changes | {"pinned_until": labels_end, "learned_from": None}
+            lambda live: change(live) | {"pinned_until": labels_end, "learned_from": None}
         )
 
     async def promote(self, change: Callable[[Promotion], Changes | None]) -> Promotion:
