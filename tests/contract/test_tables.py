@@ -41,6 +41,14 @@ def test_sending_a_table_again_keeps_later_corrections(api):
     assert [api.track(id)["labels"] for id in (one, two)] == [{"resumed": False}, {"resumed": True}]
 
 
+def test_sending_a_table_again_restores_no_withdrawn_label(api):
+    (id,) = api.upload_many("bells", 1)
+    send_table(api, f"id,tags\n{id},doubted\n", "doubted.csv")
+    api.label(id, {"doubted": None})
+    assert send_table(api, f"id,tags\n{id},doubted\n", "doubted.csv")["overruled"] == 1
+    assert api.track(id)["labels"] == {}
+
+
 def test_between_tables_a_yes_wins_until_its_table_is_undone(api):
     (id,) = api.upload_many("bells", 1)
     yes = send_table(api, f"id,tag,label\n{id},disputed,yes\n", "yes.csv")

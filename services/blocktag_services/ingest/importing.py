@@ -42,7 +42,7 @@ class Importer:
             matches = await self._match(table)
             rows = await self._rows(table, matches)
             packed = await asyncio.to_thread(msgspec.msgpack.encode, rows)
-            id = hashlib.sha256(packed).hexdigest()[:16]
+            id = hashlib.sha256(name.encode() + packed).hexdigest()[:16]
             await asyncio.to_thread(self._resources.archive.write, rows_name(id), packed)
             record = self._record(id, name, rows)
             changed, overruled = await self._apply(record)
@@ -160,10 +160,12 @@ def _new_labels(track: TrackState, said: Statements, before: Statements) -> Iter
     key, labels = (track.id, track.generation), track.labels
     about = partial(Label, track=track.id, generation=track.generation)
     for tag, (value, source) in said.get(key, {}).items():
+        earlier = before.get(key, {}).get(tag)
         if tag not in labels:
-            yield about(tag=tag, value=value, source=source)
+            was_withdrawn = earlier and earlier[0] == value
+            yield None if was_withdrawn else about(tag=tag, value=value, source=source)
         elif labels[tag] != value:
-            state, earlier = track.label_states[tag], before.get(key, {}).get(tag)
+            state = track.label_states[tag]
             # Between tables a yes wins, unless this is a new edition of the table that gave it.
             loses = earlier[0] == value if earlier else bool(state.source and state.value)
             replaced = state.replaced if state.source else state.value
