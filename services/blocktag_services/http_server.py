@@ -2,11 +2,14 @@
 
 import asyncio
 import socket
+import string
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from urllib.parse import quote_from_bytes
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from blocktag.errors import BlocktagError
 
@@ -18,6 +21,27 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Signals belong to the process, which cancels `serve_http`."""
         yield
+
+
+class _Protocol(HttpToolsProtocol):
+    """Takes `?q=björk`, which curl sends as typed, and the parser would refuse without a cause."""
+
+    _between_requests = True
+
+    def data_received(self, data: bytes) -> None:
+        if self._between_requests:
+            line, end, rest = data.partition(b"\r\n")
+            if not line.isascii():
+                data = quote_from_bytes(line, string.punctuation + " ").encode() + end + rest
+        super().data_received(data)
+
+    def on_message_begin(self) -> None:
+        self._between_requests = False
+        super().on_message_begin()
+
+    def on_message_complete(self) -> None:
+        self._between_requests = True
+        super().on_message_complete()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -40,6 +64,7 @@ async def serve_http(
     """Serve until cancelled, and then give the requests under way a few seconds to finish."""
     config = uvicorn.Config(
         app,
+        http=_Protocol,
         log_config=None,
         access_log=False,
         lifespan="off",

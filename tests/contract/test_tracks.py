@@ -1,4 +1,6 @@
 import json
+import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -89,6 +91,8 @@ def test_labels_beat_the_model_in_tracks_and_searches(api):
     assert track["labels"] == {"house style": True, guess: False}
     assert track["tags"][0] == "house style"
     assert guess not in track["tags"]
+    (stretch,) = api.read(f"/v1/tracks/{id}/timeline")["stretches"]
+    assert guess in stretch["scores"].keys() - stretch["tags"]
     assert api.search(tag="HOUSE style", exclude=guess) == api.search(labelled=guess) == [id]
 
     assert guess in api.label(id, {guess: None})["tags"]
@@ -113,6 +117,28 @@ def test_bad_labels_get_one_line_and_change_nothing(api, body):
     response = api.patch(f"/v1/tracks/{id}/labels", content=body)
     assert (response.status_code, type(response.json()["detail"])) == (422, str)
     assert api.track(id)["labels"] == {}
+
+
+def test_a_mistyped_query_is_refused_and_not_misread(api):
+    content = clip()
+    assert "%26" in api.post("/v1/tracks?ref=R&B-7", content=content).json()["detail"]
+    for ref in ("caf%E9", "a%0Ab"):
+        assert "UTF-8" in api.post(f"/v1/tracks?ref={ref}", content=content).json()["detail"]
+    id = api.upload(content)["id"]
+    api.label(id, {"slow, sad": True, "r&b": True, "100%": True})
+    assert api.search(tag=["Slow, sad", "R&B", "100%"]) == [id]
+    for query in ("tags=100%25", "tag=r&b", "tag=100%25,other", "exclude=r%26b,100%25"):
+        for path in ("/v1/tracks", "/v1/export/tags"):
+            assert api.get(f"{path}?{query}").status_code == 422
+
+
+def test_a_query_may_hold_letters_as_curl_sends_them(api):
+    content = clip()
+    head = f"POST /v1/tracks?name=Añoranza曲%20x HTTP/1.1\r\ncontent-length: {len(content)}\r\n"
+    with socket.create_connection((api.base_url.host, api.base_url.port), 60) as connection:
+        connection.sendall(f"{head}host: localhost\r\n\r\n".encode() + content)
+        assert connection.recv(10) == b"HTTP/1.1 2"
+    assert api.track(id_of(content))["name"] == "Añoranza曲 x"
 
 
 def test_json_needs_no_content_type_and_has_a_limit(api):
@@ -192,3 +218,11 @@ def test_the_probes_and_the_description_answer(api):
     assert api.read("/healthz") == {"status": "ok"}
     assert 'route="health"' in api.get("/metrics").text
     assert "/v1/tracks/{id}/labels" in api.read("/openapi.json")["paths"]
+
+
+def test_the_description_needs_no_other_host(api):
+    addresses = re.findall(r'(?:src|href)="(.*?)"', api.get("/docs").text)
+    assert any(address.endswith(".js") for address in addresses)
+    for address in addresses:
+        assert address.startswith("/static/")
+        assert api.get(address).is_success

@@ -3,9 +3,10 @@
 import logging
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
 
 from blocktag.errors import AudioLimitError, BlocktagError
@@ -20,6 +21,7 @@ from blocktag_services.ingest.parts import Parts
 from blocktag_services.ingest.refusals import ConflictError, NotFoundError, OverloadError
 from blocktag_services.ingest.request_metrics import RequestMetrics
 from blocktag_services.ingest.routes import media, models, status, tables, tags, tracks
+from blocktag_services.ingest.routes.parameters import refuse_unknown_parameters
 from blocktag_services.operations import dead_letter_routes
 
 log = logging.getLogger(__name__)
@@ -40,14 +42,19 @@ _MAX_SERVED_MODEL_BYTES = min(MAX_MODEL_BYTES, 256 * 1024**2)
 
 def create_app(parts: Parts) -> FastAPI:
     settings = parts.resources.settings
-    app = FastAPI(
+    # A script from another host would run with the API's origin, and so with the user's cookie.
+    app = FastAPIOffline(
         title="blocktag",
         version=version("blocktag"),
         summary="Tags music from its audio, and learns your own tags from a few examples.",
         redoc_url=None,
+        static_url="/static/docs",
     )
     app.state.parts, app.state.resources = parts, parts.resources
-    for routes in (tracks, media, tags, models, tables, status, dead_letter_routes, page):
+    for routes in (tracks, tags, models, tables):
+        app.include_router(routes.router, dependencies=[Depends(refuse_unknown_parameters)])
+    # Players, browsers and probes add parameters of their own.
+    for routes in (media, status, dead_letter_routes, page):
         app.include_router(routes.router)
     app.exception_handler(BlocktagError)(_refuse)
     app.exception_handler(RequestValidationError)(_refuse_malformed)

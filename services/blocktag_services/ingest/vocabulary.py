@@ -26,8 +26,11 @@ class Vocabulary:
     def names(self) -> list[str]:
         return sorted(self._view.index.labels.keys() | self._promoter.live.tags.keys())
 
+    def __contains__(self, tag: str) -> bool:
+        return tag in self._view.index.labels or tag in self._promoter.live.tags
+
     def require(self, tag: str) -> None:
-        if tag not in self._view.index.labels and tag not in self._promoter.live.tags:
+        if tag not in self:
             raise NotFoundError(f"there is no tag {tag!r}")
 
     def describe(self, tag: str) -> shapes.Tag:

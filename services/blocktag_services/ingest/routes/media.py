@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, BinaryIO, TypeVar
 
 from fastapi import APIRouter, Header, HTTPException, Request, Response
@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from blocktag.storage.archive import original_name
 from blocktag.storage.track_state import TrackState
-from blocktag.tagger import Tagger
+from blocktag.tagger import Stretch, Tagger
 from blocktag_services.ingest import shapes
 from blocktag_services.ingest.parts import CurrentIngest, Ingest, Parts
 
@@ -64,13 +64,18 @@ def _pieces(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
 
 @router.get("/timeline")
 async def track_timeline(ingest: CurrentIngest, id: str) -> shapes.Timeline:
-    """The live model's tags for each 30 seconds."""
+    """The live model's tags for each 30 seconds, but for those that a label denies."""
     track, live = await ingest.find_track(id), ingest.promoter.live
+    labels = track.labels
+
+    def shown(stretch: Stretch) -> shapes.Stretch:
+        tags = [tag for tag in stretch.tags if labels.get(tag, True)]
+        return shapes.Stretch(**asdict(replace(stretch, tags=tags)))
 
     def timeline(file: BinaryIO) -> list[shapes.Stretch]:
         model = ingest.promoter.load(live)
         stretches = Tagger(model).timeline(file) if model.tags else []
-        return [shapes.Stretch(**asdict(stretch)) for stretch in stretches]
+        return list(map(shown, stretches))
 
     return shapes.Timeline(model=live.model, stretches=await _compute(ingest, track, timeline))
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, Response
-from pydantic import StrictBool
+from pydantic import AfterValidator, StrictBool
 
 from blocktag.errors import LabelError
 from blocktag.messaging.messages import Label
@@ -20,7 +20,13 @@ from blocktag_services.ingest.routes.parameters import MAX_NAME_LENGTH, Filters,
 
 router = APIRouter(prefix="/v1/tracks", tags=["tracks"])
 _URGENT_SECONDS = 0.25
-_PRINTABLE = r"^[^\x00-\x1f]*$"
+
+
+def _check_ref(ref: str) -> str:
+    # Bytes that are not UTF-8 all arrive as U+FFFD, so two refs could become one.
+    if any(letter < " " or letter == "\ufffd" for letter in ref):
+        raise ValueError("a ref must be printable text in UTF-8")
+    return ref
 
 
 @router.post(
@@ -35,7 +41,8 @@ async def upload_track(
     name: Annotated[str, Query(max_length=MAX_NAME_LENGTH)] = "",
     ref: Annotated[
         str,
-        Query(max_length=MAX_NAME_LENGTH, pattern=_PRINTABLE, description="Your own id for it."),
+        Query(max_length=MAX_NAME_LENGTH, description="Your own id for it."),
+        AfterValidator(_check_ref),
     ] = "",
     group: Annotated[
         str, Query(max_length=MAX_NAME_LENGTH, description="Stands for the artist in training.")
