@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown import print_table
 from blocktag import Tagger
+from blocktag_services.ingest import decoder
 from blocktag_services.stack.layout import SERVICES
 from blocktag_services.stack.processes import Child, free_ports
 
@@ -57,8 +58,10 @@ class Service:
 
     def cpu_seconds(self) -> Counter[str]:
         root, spent = psutil.Process(self._process.pid), Counter[str]()
-        for process in (root, *root.children()):
-            name = process.cmdline()[-1] if process.cmdline()[-1] in SERVICES else process.name()
+        for process in (root, *root.children(recursive=True)):
+            command = process.cmdline()
+            name = command[-1] if command[-1] in SERVICES else process.name()
+            name = "decoders" if decoder.__name__ in command else name
             name = {"java": "Kafka", "redis-server": "Redis"}.get(name, name)
             spent[self._process.name if process == root else name] += sum(process.cpu_times()[:2])
         return spent

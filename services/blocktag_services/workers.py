@@ -5,8 +5,10 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar, TypeVarTuple
 
+_NICENESS = 5
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
@@ -15,7 +17,8 @@ class Workers:
     """A pool of its own for each lane of work, so that one lane never queues behind another."""
 
     def __init__(self, name: str, threads: int | None = None, *, background: bool = False) -> None:
-        start = _give_way if background else None
+        # Only on Linux does a thread have a priority of its own.
+        start = give_way if background and sys.platform == "linux" else None
         self._pool = ThreadPoolExecutor(threads or os.cpu_count(), name, start)
 
     async def run(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -28,7 +31,7 @@ class Workers:
             raise
 
 
-def _give_way() -> None:
-    # Only on Linux does a thread have a priority of its own.
-    if sys.platform == "linux":
-        os.nice(5)
+def give_way(process: int = 0) -> None:
+    """Lower the priority of a process, or of the caller."""
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, process, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)

@@ -32,8 +32,8 @@ async def bounded_memory(deployment):
                 with suppress(psutil.Error):
                     if pid := process.pid:
                         service = psutil.Process(pid)
-                        refits = [(f"{name}'s refit", child) for child in service.children()]
-                        for part, running in [(name, service), *refits]:
+                        children = [(f"{name}'s children", child) for child in service.children()]
+                        for part, running in [(name, service), *children]:
                             peaks[part] = max(peaks[part], running.memory_info().rss >> 20)
             await asyncio.sleep(0.5)
 

@@ -23,7 +23,7 @@ def command(
         typer.Option(metavar="DIR", help="Where everything is kept. Default: blocktag-data."),
     ] = None,
 ) -> None:
-    """Run the whole service in one process, on SQLite: the API, the web page and the trainer.
+    """Run the whole service by itself, on SQLite: the API, the web page and the trainer.
 
     Example: blocktag serve --port 8400 --data ~/blocktag-data
     """

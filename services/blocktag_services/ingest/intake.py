@@ -42,7 +42,7 @@ class Intake:
         self._resources, self._view = resources, view
         self._bus, self._catalogue = resources.bus, resources.catalogue
         self._archive, self._settings = resources.archive, resources.settings
-        self._sender = Sender(self._bus, resources.foreground, self._settings.max_seconds)
+        self.sender = Sender(self._bus, resources.foreground, self._settings.max_seconds)
         self._under_way = {False: 0, True: 0}
 
     @contextmanager
@@ -73,7 +73,7 @@ class Intake:
 
     async def _take_in(self, upload: Upload, known: TrackState) -> TrackState:
         earlier = known.accepted
-        sending = self._sender.sending(
+        sending = self.sender.sending(
             upload.file,
             upload.id,
             known.generation,
@@ -83,21 +83,20 @@ class Intake:
         )
         try:
             async with sending as attempt:
-                audio = attempt.audio
                 accepted = Accepted(
                     track=upload.id,
                     generation=known.generation,
                     name=(earlier.name if earlier else "") or upload.name,
-                    duration=audio.duration,
-                    media_type=audio.media_type,
+                    duration=attempt.duration,
+                    media_type=attempt.header.media_type,
                     size=upload.size,
                     added_at=earlier.added_at if earlier else attempt.sent_at,
                     sent_at=attempt.sent_at,
                     revision=earlier.revision + 1 if earlier else 0,
                     bulk=attempt.bulk,
                     group=upload.group or (earlier.group if earlier else None),
-                    metadata=audio.metadata,
-                    damaged=audio.damaged,
+                    metadata=attempt.header.metadata,
+                    damaged=attempt.damaged,
                 )
                 track = await self._record(accepted)
         except AudioError:
@@ -163,8 +162,8 @@ class Intake:
         name = original_name(again.track, again.generation)
         log.info("sending again, attempt %d", attempts, extra={"track": again.track})
         try:
-            with await asyncio.to_thread(self._archive.open, name) as file:
-                async with self._sender.sending(
+            with await asyncio.to_thread(self._archive.open_locally, name) as file:
+                async with self.sender.sending(
                     file, again.track, again.generation, size=again.size, bulk=True
                 ):
                     pass

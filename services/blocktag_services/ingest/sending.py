@@ -1,29 +1,32 @@
-"""Decodes an original and publishes its audio as numbered chunks."""
+"""Has an original decoded, and publishes its audio as numbered chunks."""
 
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 
-import numpy as np
-
-from blocktag.arrays import Floats
-from blocktag.audio import CHUNK_SAMPLES, AudioStream, open_audio
+from blocktag.audio import open_audio
 from blocktag.messaging import codec, topics
 from blocktag.messaging.messages import Chunk
-from blocktag.messaging.payloads import pack_samples
 from blocktag.messaging.ports import Bus, UnavailableError
 from blocktag_services.foreground import Foreground
+from blocktag_services.ingest.decoders import Decoders
 from blocktag_services.workers import Workers
 
 BULK_SECONDS = 600
 # For a file that does not state its length: ten minutes at 320 kbit/s.
 _BULK_BYTES = 24_000_000
-_BATCH_CHUNKS = 6
+
+
+class Header(NamedTuple):
+    """What a file says of itself."""
+
+    media_type: str
+    seconds: float | None
+    metadata: dict[str, str]
 
 
 @dataclass
@@ -33,8 +36,10 @@ class Attempt:
     bus: Bus
     track: str
     generation: int
-    audio: AudioStream
+    header: Header
     bulk: bool
+    duration: float = 0
+    damaged: str | None = None
     sent_at: float = field(default_factory=time.time)
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     _count: int = 0
@@ -72,7 +77,16 @@ class Attempt:
 class Sender:
     def __init__(self, bus: Bus, foreground: Foreground, max_seconds: float) -> None:
         self._bus, self._foreground, self._max_seconds = bus, foreground, max_seconds
-        self._workers = {bulk: Workers("decoding", background=bulk) for bulk in (False, True)}
+        self._decoders = {bulk: Decoders(max_seconds, background=bulk) for bulk in (False, True)}
+        self._readers = Workers("headers")
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Enters once a decoder is ready for the first upload, and stops them all on leaving."""
+        async with aclosing(self._decoders[False]), aclosing(self._decoders[True]):
+            async with self._decoders[False].borrow():
+                pass
+            yield
 
     @asynccontextmanager
     async def sending(
@@ -87,52 +101,28 @@ class Sender:
     ) -> AsyncIterator[Attempt]:
         """Enters once every chunk is sent, and leaves once all are durable. Raises `AudioError`.
 
-        `keep` archives the file. It is awaited once the file has proved to be audio, and before
-        anything is published.
+        `file` is local. `keep` archives it, and is awaited once the file has proved to be audio,
+        before anything is published.
         """
-        with ExitStack() as stack:
-            opening = open_audio(file, max_seconds=self._max_seconds)
-            audio = await self._workers[bulk].run(_open, stack, opening)
-            seconds = audio.declared_duration
-            bulk = bulk or (size > _BULK_BYTES if seconds is None else seconds > BULK_SECONDS)
-            if not bulk:
-                stack.enter_context(self._foreground.busy())
+        header = await self._readers.run(self._read_header, file)
+        bulk = bulk or (
+            size > _BULK_BYTES if header.seconds is None else header.seconds > BULK_SECONDS
+        )
+        with nullcontext() if bulk else self._foreground.busy():
             if keep:
                 await keep()
-            attempt = Attempt(self._bus, track, generation, audio, bulk)
-            try:
-                await self._send_pieces(attempt)
-            except BaseException:
-                await attempt.abort()
-                raise
+            async with self._decoders[bulk].borrow() as decoder:
+                attempt = Attempt(self._bus, track, generation, header, bulk)
+                try:
+                    async for piece in decoder.pieces(file):
+                        attempt.duration, attempt.damaged = piece.duration, piece.damaged
+                        await attempt.send(piece.scale, piece.pcm, "last" if piece.last else None)
+                except BaseException:
+                    await attempt.abort()
+                    raise
             yield attempt
             await attempt.confirm()
 
-    async def _send_pieces(self, attempt: Attempt) -> None:
-        pieces, end = _pieces(attempt.audio), None
-        while not end:
-            if attempt.bulk:
-                await self._foreground.lull()
-            # A lone upload is analysed while it is decoded. A crowd saves hand-overs instead.
-            count = 1 if not attempt.bulk and self._foreground.uploads == 1 else _BATCH_CHUNKS
-            batch = await self._workers[attempt.bulk].run(list, islice(pieces, count))
-            for scale, pcm, end in batch:
-                await attempt.send(scale, pcm, end)
-
-
-def _open(stack: ExitStack, opening: AbstractContextManager[AudioStream]) -> AudioStream:
-    audio = stack.enter_context(opening)
-    audio.metadata  # noqa: B018 (it reads the file, which must not happen on the event loop)
-    return audio
-
-
-def _pieces(audio: AudioStream) -> Iterator[tuple[float, bytes, Literal["last"] | None]]:
-    """Chunks as full as they can be, for each costs a message and two hand-overs."""
-    held: list[Floats] = []
-    for samples in audio:
-        held.append(samples)
-        if sum(map(len, held)) > CHUNK_SAMPLES:
-            joined = np.concatenate(held)
-            held = [joined[CHUNK_SAMPLES:]]
-            yield *pack_samples(joined[:CHUNK_SAMPLES]), None
-    yield *pack_samples(np.concatenate(held)), "last"
+    def _read_header(self, file: BinaryIO) -> Header:
+        with open_audio(file, max_seconds=self._max_seconds) as audio:
+            return Header(audio.media_type, audio.declared_duration, audio.metadata)

@@ -4,7 +4,6 @@ import asyncio
 import socket
 from collections.abc import Callable
 
-from blocktag.features import warm_up
 from blocktag.messaging.ports import Service
 from blocktag_services.access.token import check_exposure
 from blocktag_services.http_server import listen, serve_http
@@ -28,12 +27,11 @@ def build(
 ) -> Service:
     """With `on_ready`, callers wait unanswered until the catalogue can be read, and get no 503."""
     listener = listener or open_listener(resources.settings)
-    warm_up(["sp"])
     parts = Parts(resources)
     app = create_app(parts)
 
     async def run() -> None:
-        async with asyncio.TaskGroup() as tasks:
+        async with parts.intake.sender.running(), asyncio.TaskGroup() as tasks:
             tasks.create_task(parts.view.run())
             tasks.create_task(parts.resender.run())
             tasks.create_task(sweep_regularly(resources))

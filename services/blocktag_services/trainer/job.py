@@ -13,9 +13,9 @@ from blocktag.errors import TrainingError
 from blocktag.messaging.messages import Promotion, ServedTag
 from blocktag_services.trainer.feature_file import FeatureFile
 from blocktag_services.trainer.lesson import Lesson
+from blocktag_services.workers import give_way
 
 log = logging.getLogger(__name__)
-_NICENESS = 5
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,9 +55,7 @@ class RefitProcess:
                 pass_fds=[self._features.descriptor],
                 env={"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, **os.environ},
             )
-            with suppress(OSError):
-                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
-                os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
+            give_way(self._process.pid)
         return self._process
 
     async def run(self, job: Job) -> Refitted:

@@ -2,7 +2,7 @@
 
 from blocktag.audio.limits import MAX_CHANNELS, MAX_SECONDS
 from blocktag.audio.pcm import CHUNK_SAMPLES, SAMPLE_RATE
-from blocktag.audio.stream import AudioStream, Source, open_audio
+from blocktag.audio.stream import AudioStream, Source, open_audio, warm_up
 
 __all__ = [
     "CHUNK_SAMPLES",
@@ -12,4 +12,5 @@ __all__ = [
     "AudioStream",
     "Source",
     "open_audio",
+    "warm_up",
 ]

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 from numpy.typing import NDArray
 
 from blocktag.arrays import Floats
@@ -87,6 +88,12 @@ def open_audio(source: Source, *, max_seconds: float = MAX_SECONDS) -> Iterator[
             reader = open_reader(_as_file(source, stack), max_seconds)
         with closing(reader):
             yield AudioStream(reader, max_seconds)
+
+
+def warm_up() -> None:
+    """Compile or load the kernels now, so that the first file does not wait for them."""
+    for kind in (np.int16, np.float32):
+        Converter().convert(np.ones((64, 2), kind), 2 * SAMPLE_RATE)
 
 
 def _as_file(source: str | os.PathLike[str] | bytes | BinaryIO, stack: ExitStack) -> BinaryIO:

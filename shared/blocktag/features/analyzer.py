@@ -87,6 +87,4 @@ def extract(source: Source, groups: Iterable[str] = USUAL_GROUPS) -> Features:
 
 def warm_up(groups: Collection[str] = USUAL_GROUPS) -> None:
     """Compile or load the kernels now, so that the first track does not wait for them."""
-    noise = np.random.default_rng(0).integers(-9999, 9999, (SAMPLE_RATE, 2), np.int16)
-    for samples in (noise, noise.astype(np.float32)):
-        extract((samples, 2 * SAMPLE_RATE), groups)
+    extract((np.random.default_rng(0).random(SAMPLE_RATE), SAMPLE_RATE), groups)

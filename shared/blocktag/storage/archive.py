@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
 from fsspec.core import url_to_fs
@@ -72,6 +73,15 @@ class Archive:
     def open(self, name: str) -> BinaryIO:
         with _translated_errors(name):
             return cast(BinaryIO, self._files.open(f"{self._root}/{name}", "rb"))
+
+    def open_locally(self, name: str) -> BinaryIO:
+        """The file, or a temporary copy of it, with a descriptor that another process can read."""
+        if isinstance(self._files, LocalFileSystem):
+            return self.open(name)
+        with _translated_errors(name), self.open(name) as file:
+            copy = TemporaryFile()  # noqa: SIM115
+            shutil.copyfileobj(file, copy, _COPY_BYTES)
+            return copy
 
     def read(self, name: str) -> bytes:
         with _translated_errors(name), self.open(name) as file:

@@ -1,0 +1,81 @@
+"""A decoding process. It is handed open files on a socket, and answers each with its pieces."""
+
+import os
+import socket
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from blocktag.arrays import Floats
+from blocktag.audio import CHUNK_SAMPLES, open_audio, warm_up
+from blocktag.errors import AudioError, AudioLimitError
+from blocktag.messaging.payloads import pack_samples
+
+LENGTH = struct.Struct("<I")
+"""Goes before each answer."""
+
+
+class Ready(msgspec.Struct, tag=True):
+    pass
+
+
+class Piece(msgspec.Struct, tag=True):
+    """A chunk's samples. `duration` and `damaged` are final in the last."""
+
+    scale: float
+    pcm: bytes
+    last: bool
+    duration: float
+    damaged: str | None
+
+
+class Refusal(msgspec.Struct, tag=True):
+    cause: str
+    is_limit: bool
+
+
+Answer = Ready | Piece | Refusal
+
+
+def _decode(file: BinaryIO, max_seconds: float) -> Iterator[Piece | Refusal]:
+    """Pieces as full as they can be, for each costs a message."""
+
+    def piece(samples: Floats, *, last: bool) -> Piece:
+        return Piece(*pack_samples(samples), last, audio.duration, audio.damaged)
+
+    held: list[Floats] = []
+    try:
+        with open_audio(file, max_seconds=max_seconds) as audio:
+            for samples in audio:
+                held.append(samples)
+                if sum(map(len, held)) > CHUNK_SAMPLES:
+                    joined = np.concatenate(held)
+                    held = [joined[CHUNK_SAMPLES:]]
+                    yield piece(joined[:CHUNK_SAMPLES], last=False)
+            yield piece(np.concatenate(held), last=True)
+    except AudioError as error:
+        yield Refusal(str(error), isinstance(error, AudioLimitError))
+
+
+def _serve(parent: socket.socket, max_seconds: float) -> None:
+    def answer(message: Answer) -> None:
+        encoded = msgspec.msgpack.encode(message)
+        parent.sendall(LENGTH.pack(len(encoded)) + encoded)
+
+    warm_up()
+    answer(Ready())
+    while descriptors := socket.recv_fds(parent, 1, 1)[1]:
+        with os.fdopen(descriptors[0], "rb") as file:
+            for message in _decode(file, max_seconds):
+                answer(message)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1), suppress(ConnectionError):  # It ends with its parent.
+        _serve(socket.socket(fileno=sys.stdin.fileno()), float(sys.argv[1]))
