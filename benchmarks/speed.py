@@ -22,7 +22,7 @@ from benchmarks.markdown import print_table
 from benchmarks.recordings import KINDS, recording
 from blocktag import Analyzer, Tagger, extract
 from blocktag.audio import SAMPLE_RATE, open_audio
-from blocktag.audio.readers import open_reader
+from blocktag.audio.stream import open_reader
 from blocktag.collection import usable_cores
 from blocktag.features import GROUPS, PATTERNS
 

@@ -53,6 +53,8 @@ class Converter:
 
 def repair(samples: NDArray[Any]) -> tuple[Floats, bool]:
     """Return float32 with zeros for NaN, infinite and absurd values, and whether there were any."""
+    if samples.dtype == np.float16:
+        samples = samples.astype(np.float32)
     if samples.size and not (samples.min() > -_LARGEST_SAMPLE and samples.max() < _LARGEST_SAMPLE):
         return np.where(np.abs(samples) < _LARGEST_SAMPLE, samples, 0).astype(np.float32), True
     return samples.astype(np.float32, copy=False), False

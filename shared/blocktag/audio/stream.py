@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
@@ -12,13 +13,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blocktag.arrays import Floats
+from blocktag.audio.compressed import CompressedReader
+from blocktag.audio.cursor import Cursor
+from blocktag.audio.lengths import is_overlong
 from blocktag.audio.limits import MAX_METADATA_LENGTH, MAX_SECONDS, check_duration
 from blocktag.audio.pcm import CHUNK_SAMPLES, SAMPLE_RATE, Converter, is_audible, silence_error
-from blocktag.audio.readers import ArrayReader, Reader, open_reader
+from blocktag.audio.reader import ArrayReader, Reader
+from blocktag.audio.uncompressed import UncompressedReader
 from blocktag.errors import AudioError
 
 Source = str | os.PathLike[str] | bytes | BinaryIO | tuple[NDArray[Any], float]
 """A path, a file's bytes, a seekable binary file, or samples with their rate."""
+
+# The format tags 1, 3 and 0xFFFE are integer, float and extensible PCM.
+_UNCOMPRESSED = re.compile(
+    rb"RIFF....WAVE.*?fmt ....(\x01\0|\x03\0|\xfe\xff)|FORM....AIFF", re.DOTALL
+)
 
 
 class AudioStream:
@@ -90,6 +100,18 @@ def open_audio(source: Source, *, max_seconds: float = MAX_SECONDS) -> Iterator[
             yield AudioStream(reader, max_seconds)
 
 
+def open_reader(file: BinaryIO, max_seconds: float) -> Reader:
+    """The first bytes of a file choose its decoder; its name never does."""
+    head = Cursor(file).read(4096)
+    if not head:
+        raise AudioError("the file is empty")
+    is_wav = head.startswith(b"RIFF")
+    # libsndfile would believe a recorder that stopped before it filled in the length.
+    if _UNCOMPRESSED.match(head) and not (is_wav and is_overlong(file)):
+        return UncompressedReader(file, "audio/wav" if is_wav else "audio/aiff")
+    return CompressedReader(file, max_seconds)
+
+
 def warm_up() -> None:
     """Compile or load the kernels now, so that the first file does not wait for them."""
     for kind in (np.int16, np.float32):
@@ -104,7 +126,7 @@ def _as_file(source: str | os.PathLike[str] | bytes | BinaryIO, stack: ExitStack
             source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
         except OSError as error:
             raise AudioError(f"the file cannot be opened: {error.strerror}") from error
-    if not hasattr(source, "seekable"):
+    if not hasattr(source, "seekable") or isinstance(source, io.TextIOBase):
         raise TypeError("pass a path, bytes, a binary file, or (samples, rate) for an array")
     if not source.seekable():
         raise AudioError("a pipe cannot be read; save the audio to a file first")

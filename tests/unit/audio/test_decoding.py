@@ -73,6 +73,8 @@ def test_arrays_in_either_orientation_and_any_number_type():
     stereo = tone()
     for samples in (stereo, stereo.T, stereo[:, 0], (stereo * 32_767).astype(np.int16)):
         assert_tone((samples, 44_100))
+    for full_scale, kind in ((2**15, np.int64), (2**23, np.int32), (2**31, np.int32), (1, "f2")):
+        assert_tone(((stereo * full_scale).astype(kind), 44_100))
     assert_tone(((stereo * 127 + 128).astype(np.uint8), 44_100))
 
 
@@ -114,7 +116,71 @@ def test_a_wav_from_a_pipe_has_no_length(size):
     assert_tone(bytes(data))
 
 
-@pytest.mark.parametrize("kind", ["wav", "aiff", "flac", "mp3", "ogg", "opus", "webm", "aac"])
+def test_audio_past_the_length_in_the_header_is_read_or_marked():
+    wav, aiff = (bytearray(encode(tone(), 44_100, kind)) for kind in ("wav", "aiff"))
+    assert_tone(bytes(wav + wav), 6)
+    for trailer in (id3(9_000), b"LIST" + struct.pack("<I", 9_000) + b"a" * 9_000):
+        assert len(decode(bytes(wav + trailer))[0]) == 3 * 22_050
+    wav[4:8], wav[40:44] = struct.pack("<I", 176_436), struct.pack("<I", 176_400)
+    assert_tone(bytes(wav))
+    size = aiff.find(b"SSND") + 4
+    aiff[size : size + 4] = struct.pack(">I", 176_408)
+    assert "states less audio" in decode(bytes(aiff))[1].damaged
+
+
+@pytest.mark.parametrize("kinds", [("ogg", "ogg"), ("opus", "opus"), ("ogg", "opus")])
+@pytest.mark.parametrize(("rate", "channels"), [(44_100, 2), (96_000, 1)])
+def test_a_chained_ogg_is_read_to_the_end(kinds, rate, channels):
+    first = encode(tone(), 44_100, kinds[0])
+    assert_tone(first + encode(tone(6, rate, channels, 880), rate, kinds[1]) + first, 12, 880)
+
+
+def test_a_hole_in_one_link_of_a_chained_ogg_is_marked():
+    link = encode(noise(12), 44_100, "opus")
+    assert decode(link[:30_000] + bytes(70_000) + link[100_000:] + link)[1].damaged
+
+
+def test_an_aiff_from_a_pipe_has_no_length():
+    data = bytearray(encode(tone(), 44_100, "aiff"))
+    size = data.find(b"SSND") + 4
+    data[4:8] = data[size : size + 4] = bytes(4)
+    assert_tone(bytes(data))
+
+
+def test_a_cut_wave64_is_marked():
+    data = written(tone(), 44_100, format="W64")
+    assert_tone(data)
+    assert decode(data[: len(data) // 2])[1].damaged
+
+
+def test_an_ogg_that_is_cut_between_two_pages_is_marked():
+    data = encode(noise(), 44_100, "ogg")
+    assert decode(data[: data.find(b"OggS", len(data) // 2)])[1].damaged
+
+
+@pytest.mark.parametrize("behind", [b"", b"TAG".ljust(128, b"\0")])
+def test_a_picture_in_an_ape_tag_is_no_audio(behind):
+    picture = np.random.default_rng(0).bytes(200_000)
+    mark = b"APETAGEX" + struct.pack("<4I8x", 2_000, len(picture) + 32, 1, 1 << 31)
+    assert_tone(encode(tone(), 44_100, "mp3") + mark + picture + mark + behind)
+
+
+@pytest.mark.parametrize("kind", ["mkv", "avi", "wmv"])
+def test_a_picture_that_outlasts_the_sound_is_no_damage(kind):
+    assert_tone(encode(tone(), 44_100, kind, picture_seconds=9))
+
+
+def test_a_piece_of_a_live_stream_is_whole():
+    assert_tone(encode(tone(), 44_100, "webm", options={"output_ts_offset": "100"}))
+
+
+def test_a_tag_that_stops_the_demuxer_after_all_the_audio_is_no_damage():
+    assert_tone(encode(tone(), 44_100, "wv") + b"TAG".ljust(128, b"\0"))
+
+
+@pytest.mark.parametrize(
+    "kind", ["wav", "aiff", "flac", "mp3", "ogg", "opus", "webm", "aac", "mkv", "avi", "caf", "wv"]
+)
 def test_a_cut_file_is_read_as_far_as_it_goes_and_marked(kind):
     data = encode(noise(), 44_100, kind)
     _, audio = decode(data[: len(data) * 6 // 10 + 1])

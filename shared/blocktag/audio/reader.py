@@ -1,0 +1,61 @@
+"""What every decoder gives, and the reader of samples that are already in memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blocktag.audio.limits import check_layout
+from blocktag.errors import AudioError
+
+Piece = tuple[NDArray[Any], float]
+"""Samples as (frames, channels), and their rate."""
+
+CUT_SHORT = "the file ends before the audio does"
+_PIECE_SAMPLES = 1 << 17  # Over all channels: small enough to stay in the processor's cache.
+
+
+class Reader:
+    """Yields pieces of audio. `damaged` is final only after the last one."""
+
+    media_type = "application/octet-stream"
+    declared_duration: float | None = None
+    damaged: str | None = None
+
+    def metadata(self) -> dict[str, str]:
+        return {}
+
+    def pieces(self) -> Iterator[Piece]:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+class ArrayReader(Reader):
+    def __init__(self, samples: NDArray[Any], rate: float) -> None:
+        samples = np.asarray(samples)
+        if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu" or not samples.size:
+            raise AudioError("pass a non-empty array of numbers with one or two dimensions")
+        samples = samples.reshape(len(samples), -1)
+        # soundfile puts channels last and librosa first; there are always more frames.
+        self._samples = samples if len(samples) >= samples.shape[1] else samples.T
+        self._rate = rate
+        check_layout(rate, self._samples.shape[1])
+        self.declared_duration = len(self._samples) / rate
+        # A list of 16-bit values becomes int64, and at that full scale would be silence.
+        is_wide = samples.dtype.kind == "i" and samples.itemsize > 2
+        peak = max(int(samples.max()), -1 - int(samples.min())) if is_wide else 0
+        self._full_scale = next((1 << bits for bits in (15, 23, 31) if 0 < peak < 1 << bits), None)
+
+    def pieces(self) -> Iterator[Piece]:
+        step = piece_frames(self._rate, self._samples.shape[1])
+        for start in range(0, len(self._samples), step):
+            samples = self._samples[start : start + step]
+            yield samples / self._full_scale if self._full_scale else samples, self._rate
+
+
+def piece_frames(rate: float, channels: int) -> int:
+    """At most five seconds, because a low rate grows when it is resampled."""
+    return max(1, min(_PIECE_SAMPLES // max(channels, 1), int(5 * rate)))
