@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 
 from blocktag.errors import LabelError
@@ -13,12 +14,15 @@ from blocktag.tags import normalise_tag
 
 IMPLIED_NO = "implied no"
 _BLANK = frozenset(["", "-", "?", "n/a", "#n/a", "na", "nan", "null", "none", "<na>", "[]"])
-_ANSWERS = {
-    **dict.fromkeys(["1", "yes", "y", "true", "t", "x", "✓", "✔", "wahr", "vrai"], True),
-    **dict.fromkeys(["0", "-1", "no", "n", "false", "f", "falsch", "faux", IMPLIED_NO], False),
-}
+_YES = "1 yes y true t x ✓ ✔ wahr vrai ja oui"
+_NO = "0 -1 no n false f falsch faux nein non"
+_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys([*_NO.split(), IMPLIED_NO], False)
 _SEPARATORS = re.compile(r"[;|\t\r\n\uff1b]")
 _COMMAS = re.compile(r"[,\uff0c\u3001]")
+# Lists as JSON, Python, NumPy and PostgreSQL write them. Round brackets need quoted items.
+_LIST_START = re.compile(r"""[\[{(]\s*["']|(\[[^\]]*\]|\{[^}]*\}|set\(\))$""")
+_ITEM = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[^\s"',;:\[\]{}][^",;\[\]{}]*+"""
+_ITEMS = re.compile(rf"(?:[\s,;]|{_ITEM})*+")
 
 
 def is_blank(cell: Cell) -> bool:
@@ -47,44 +51,46 @@ def is_count(cell: Cell) -> bool:
 def tag_splitter(cells: Iterable[Cell], *, lists: bool) -> Callable[[str], tuple[str, ...]]:
     """Return a function from a cell's text to its tags, having seen how the table writes them.
 
-    Commas separate tags in a table of `lists` that uses no other separator. Elsewhere a comma
+    Commas separate tags in a table of `lists` where they are the usual separator. Elsewhere a comma
     belongs to the tag, as in `Folk, World, & Country`, unless what stands beside it is a known tag.
     """
     texts = {cell.lower() for cell in cells if isinstance(cell, str)}
     known = {piece.strip() for text in texts for piece in _SEPARATORS.split(text)}
-    listed = {
-        piece.strip()
-        for text in texts
-        if _SEPARATORS.search(text)
-        for piece in _SEPARATORS.split(text)
-    }
+    separated = {text for text in texts if _SEPARATORS.search(text)}
+    listed = {piece.strip() for text in separated for piece in _SEPARATORS.split(text)}
+    with_commas = [text for text in texts - separated if _COMMAS.search(text)]
+    by_commas = lists and len(with_commas) > len(separated)
     tag_of = cache(normalise_tag)
 
     def at_commas(piece: str) -> list[str]:
         parts = [part.strip() for part in _COMMAS.split(piece)]
         familiar = [part.lower() in known for part in parts if part]
-        is_list = all(familiar) if piece.strip().lower() in listed else any(familiar)
-        return parts if is_list or (lists and not listed) else [piece.strip()]
+        is_list = all(familiar) if piece.strip().lower() in listed else by_commas or any(familiar)
+        return parts if is_list else [piece.strip()]
 
     @cache
     def split(text: str) -> tuple[str, ...]:
         if is_blank(text):
             return ()
-        if re.match(r"""\[\s*["']""", text):
+        if _LIST_START.match(text):
             parts = _written_list(text)
         else:
             parts = [part for piece in _SEPARATORS.split(text) for part in at_commas(piece)]
-        return tuple(tag_of(part) for part in parts if part.strip())
+        return tuple(tag_of(part) for part in parts if not is_blank(part.strip()))
 
     return split
 
 
 def _written_list(text: str) -> list[str]:
-    """A list as JSON writes it, or as pandas saves one: `['rock', 'pop']`."""
-    try:
-        items = ast.literal_eval(text) if "'" in text[:3] else json.loads(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        items = None
-    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-        raise LabelError(f"{text[:40]!r} is not a list of tags; write them as rock;pop")
-    return items
+    """The items of `['rock', 'pop']`, `['rock' 'pop']` or `{rock,pop}`."""
+    text = text.removeprefix("set")
+    if text[0] + text[-1] in ("[]", "{}", "()") and _ITEMS.fullmatch(text[1:-1]):
+        with suppress(ValueError, SyntaxError):
+            return [_unquoted(item) for item in re.findall(_ITEM, text[1:-1])]
+    raise LabelError(f"{text[:40]!r} is not a list of tags; write them as rock;pop")
+
+
+def _unquoted(item: str) -> str:
+    if item[0] == '"':
+        return str(json.loads(item))
+    return str(ast.literal_eval(item)) if item[0] == "'" else item

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 class Role(Enum):
     PATH = auto()
+    FOLDER = auto()
     REF = auto()
     ID = auto()
     ARTIST = auto()
@@ -24,6 +25,7 @@ KEYS = (Role.PATH, Role.REF, Role.ID)
 _NAMES = {
     Role.PATH: "path filepath fullpath relativepath audiopath mp3path wavpath trackpath location "
     "file filename fname audiofile audiofilename audio name track trackname song songname clip",
+    Role.FOLDER: "folder directory dir folderpath",
     Role.REF: "ref refs reference",
     Role.ID: "id trackid songid clipid fileid audioid",
     Role.ARTIST: "group artist artists artistname artistid albumartist performer",
@@ -32,7 +34,7 @@ _NAMES = {
     Role.KIND: "labels label keywords keyword class classes category categories genre genres "
     "subgenre subgenres style styles mood moods emotion emotions instrument instruments theme "
     "themes",
-    Role.ANSWER: "value answer yes yesno present applies score confidence probability",
+    Role.ANSWER: "value answer yes yesno present applies correct score confidence probability",
     Role.COUNT: "count votes weight",
 }
 _ROLES = {

@@ -7,7 +7,7 @@ from itertools import islice
 
 from blocktag.errors import LabelError
 from blocktag.labels.cells import answer_in, is_count
-from blocktag.labels.columns import Role, names_tracks, role_of
+from blocktag.labels.columns import Role, columns_of, names_tracks, role_of
 from blocktag.labels.matching import has_audio_suffix
 from blocktag.labels.table import MAX_COLUMNS, MAX_ROWS, Cell, Grid, check_limit
 from blocktag.spreadsheet import cell_text
@@ -118,7 +118,9 @@ def _fitted(line: int, cells: list[str], header: list[str], delimiter: str) -> l
     last = len(header) - 1
     if len(cells) <= len(header):
         return cells
-    if role_of(header[last]) in (Role.TAGS, Role.KIND):
+    # The extra comma may as well be in a name, such as Earth, Wind & Fire.
+    doubtful = delimiter == "," and columns_of(header, Role.ARTIST)
+    if role_of(header[last]) in (Role.TAGS, Role.KIND) and not doubtful:
         return [*cells[:last], ";".join(cells[last:])]
     raise LabelError(
         f"row {line}: {len(cells)} cells under {len(header)} column names; "

@@ -1,5 +1,6 @@
 """Which form a grid has: lists of tags, pairs with a value, or a matrix."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ class Layout:
     """Column numbers by their use."""
 
     single: dict[Role, int]
-    """The track's keys, its artist and its fold."""
+    """The track's keys, its folder, its artist and its fold."""
     lists: list[int]
     value: int | None
     """Yes, no or a count, for the row's one tag."""
@@ -37,7 +38,7 @@ def find_layout(grid: Grid) -> Layout:
     if not names_tracks(grid.header):
         raise LabelError("no column names the track; call one path")
     by_role = {role: columns_of(grid.header, role) for role in Role}
-    single = {role: by_role[role][0] for role in (*KEYS, Role.ARTIST, Role.FOLD) if by_role[role]}
+    single = _single_columns(grid, by_role)
     tag_columns = by_role[Role.TAGS] + by_role[Role.KIND]
 
     # An export keeps people's labels apart from the model's tags: only the labels are wanted.
@@ -55,8 +56,9 @@ def find_layout(grid: Grid) -> Layout:
     lists = lists or [c for c in kinds if plain_name(grid.header[c]) != "label"] or kinds
     value = _value_column(grid, lists[0]) if len(lists) == 1 else None
     if value is not None:
-        counted = value in by_role[Role.COUNT] or any(
-            is_count(cell) and answer_in(cell) is None for cell in _distinct(grid, value)
+        # A score of 3 may be a no, so only a plain value is taken for a count.
+        counted = value in by_role[Role.COUNT] or (
+            plain_name(grid.header[value]) == "value" and _exceeds_one(grid, value)
         )
         return Layout(single, lists, value, [], counted, True)
 
@@ -65,6 +67,7 @@ def find_layout(grid: Grid) -> Layout:
         for column, name in enumerate(grid.header)
         if not named and name and column not in (*single.values(), *lists)
         if role_of(name) not in (*KEYS, Role.FOLD) and not name.lower().startswith("unnamed:")
+        if not (lists and _is_numbering(grid, column))
     ]
     flags = [column for column in free if _is_flag(grid, column)]
     if not lists and not flags:
@@ -76,11 +79,23 @@ def find_layout(grid: Grid) -> Layout:
     return Layout(single, lists, None, flags, True, any(answer_in(m) is False for m in marks))
 
 
+def _single_columns(grid: Grid, by_role: dict[Role, list[int]]) -> dict[Role, int]:
+    roles = (*KEYS, Role.FOLDER, Role.ARTIST, Role.FOLD)
+    single = {role: by_role[role][0] for role in roles if by_role[role]}
+    paths = by_role[Role.PATH]
+    # Tag editors write the folder under Path, and the rest under Filename.
+    if len(paths) > 1 and all(cell[-1:] in "/\\" for cell in _distinct(grid, paths[0])):
+        single[Role.FOLDER], single[Role.PATH] = paths[:2]
+    return single
+
+
 def _value_column(grid: Grid, tags: int) -> int | None:
     """The column that says whether the row's tag applies. To overlook it would turn no into yes."""
     names = [plain_name(name) for name in grid.header]
     labels = [c for c, name in enumerate(names) if name == "label" and c != tags]
-    answers = [c for c in labels if _is_flag(grid, c)] + columns_of(grid.header, Role.ANSWER)
+    # Beside a genre, a column called label may hold the record label.
+    answers = [c for c in labels if names[tags] == "tag" or _is_flag(grid, c)]
+    answers += columns_of(grid.header, Role.ANSWER)
     if names[tags].endswith("s"):
         return next((c for c in answers if _is_flag(grid, c, strict=False)), None)
     if found := answers + columns_of(grid.header, Role.COUNT):
@@ -96,6 +111,16 @@ def _value_column(grid: Grid, tags: int) -> int | None:
 
 def _distinct(grid: Grid, column: int) -> Counter[str]:
     return Counter(cell if isinstance(cell, str) else "…" for cell in column_cells(grid, column))
+
+
+def _exceeds_one(grid: Grid, column: int) -> bool:
+    return any(is_count(cell) and answer_in(cell) is None for cell in _distinct(grid, column))
+
+
+def _is_numbering(grid: Grid, column: int) -> bool:
+    """A library's export is full of numbers that are mostly 0 or 1, such as discs and plays."""
+    named = re.search(r"(number|count|^disc)$", plain_name(grid.header[column]))
+    return bool(named) or _exceeds_one(grid, column)
 
 
 def _is_flag(grid: Grid, column: int, *, strict: bool = True) -> bool:

@@ -96,7 +96,11 @@ class _Reader:
         return str(cell_at(cells, self._layout.single.get(role)))
 
     def _key(self, cells: list[Cell]) -> tuple[str, ...]:
-        return tuple(self._text(cells, role) for role in KEYS)
+        path, *others = (self._text(cells, role) for role in KEYS)
+        folder = self._text(cells, Role.FOLDER)
+        if path and not is_blank(folder) and not re.search(r"[/\\]", path):
+            path = folder.rstrip("/\\") + "/" + path
+        return path, *others
 
     def _add(self, line: int, cells: list[Cell]) -> None:
         key = self._key(cells)
@@ -140,11 +144,12 @@ class _Reader:
     def _label(self, row: LabelRow, tag: str, text: str) -> None:
         self._tags.add(tag)
         answer = self._answer_in(text)
-        if answer is None and is_count(text):
+        if answer is None and self._layout.implies_no and is_count(text):
             answer = True
         if answer is None:
             if not is_blank(text) and text.lower() != "unknown":
-                raise LabelError(f"{text[:40]!r} for {tag!r} is not yes, no or a count")
+                wanted = "yes, no or a count" if self._layout.implies_no else "yes or no"
+                raise LabelError(f"{text[:40]!r} for {tag!r} is not {wanted}")
         elif text.lower() == IMPLIED_NO:
             row.implied.add(tag)
         elif (answer or not self._layout.implies_no) and (

@@ -24,6 +24,13 @@ FORMS = {
     "unquoted list": "path,tags\na.mp3,rock,hard bop\nb.mp3,rock,\nc.mp3,café\n,,\n  \n",
     "mixed separators": 'path,tags\na.mp3,"hard bop, rock"\nb.mp3,rock;rock\nc.mp3,café',
     "pandas": ",path,tags\n0,a.mp3,\"['rock', 'hard bop']\"\n1,b.mp3,['rock']\n2,c.mp3,['café']",
+    "numpy": "path,tags\na.mp3,['rock' 'hard bop']\nb.mp3,['rock']\nc.mp3,['café']",
+    "sets and tuples": "path;tags\na.mp3;{'rock', 'hard bop'}\nb.mp3;('rock',)\nc.mp3;{'café'}",
+    "postgres": 'path\ttags\na.mp3\t{rock,"hard bop"}\nb.mp3\t{rock}\nc.mp3\t["caf\\u00e9"]',
+    "typed brackets": "path,tags\na.mp3,[rock, hard bop]\nb.mp3,[ rock ]\nc.mp3,[café]",
+    "blank items": "path,tags\na.mp3,rock;hard bop;-\nb.mp3,N/A;rock\nc.mp3,café",
+    "library export": "Name\tGenre\tDisc Number\tDisc Count\tPlays\tLocation\n"
+    "A\trock;hard bop\t1\t1\t0\ta.mp3\nB\trock\t1\t1\t1\tb.mp3\nC\tcafé\t2\t1\t7\tc.mp3",
     "joined": "path,tags\na.mp3,rock|hard bop\npath,tags\nb.mp3,rock\nc.mp3,café",
     "numbered": "tag 1,tag 2,file\nrock,hard bop,a.mp3\nrock,,b.mp3\nN/A,café,c.mp3",
     "kinds": "path,genre,style,year\na.mp3,rock,hard bop,1999\nb.mp3,rock,,2001\nc.mp3,,café,1",
@@ -71,6 +78,28 @@ def test_a_comma_can_be_part_of_a_tag(text):
     assert yeses(parse_table(text.encode()))["a.mp3"] == {"folk, world, & country"}
 
 
+def test_one_stray_semicolon_does_not_join_a_tables_comma_lists():
+    table = parse_table(b'path,tags\na.mp3,"rock, pop"\nb.mp3,"jazz, calm"\nc.mp3,funk;')
+    assert table.tags == ("calm", "funk", "jazz", "pop", "rock")
+
+
+@pytest.mark.parametrize("cell", ["[]", "[ ]", "{}", "set()"])
+def test_an_empty_list_has_no_tags(cell):
+    assert parse_table(f"path,tags\na.mp3,{cell}\nb.mp3,(live)".encode()).tags == ("(live)",)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "folder,file,tags\none,01.mp3,rock\ntwo/,01.mp3,pop",
+        "Genre;Path;Filename\nrock;one\\;01.mp3\npop;two\\;01.mp3",
+        "folder,path,tags\none,one/01.mp3,rock\ntwo,two/01.mp3,pop",
+    ],
+)
+def test_a_column_of_folders_keeps_files_of_one_name_apart(text):
+    assert yeses(parse_table(text.encode())) == {"one/01.mp3": {"rock"}, "two/01.mp3": {"pop"}}
+
+
 def test_a_tag_that_looks_like_a_column_name_is_no_header():
     table = parse_table(b"one\trock\ntwo\tsong\nthree\tpop\n")
     assert yeses(table) == {"one": {"rock"}, "two": {"song"}, "three": {"pop"}}
@@ -98,6 +127,8 @@ def test_an_empty_cell_beside_zeros_is_unknown():
     [
         "id,name,ref,tag,label\n1,a.mp3,r,rock,yes\n1,a.mp3,r,pop,no\n2,a.mp3,,jazz,yes",
         "path,tags,value\na.mp3,rock;rock,1\na.mp3,pop,0\nb.mp3,jazz,1",
+        "path,tag,label\na.mp3,rock,oui\na.mp3,pop,nein\nb.mp3,jazz,Ja\nb.mp3,pop,",
+        "path,genre,correct\na.mp3,rock,yes\na.mp3,pop,no\nb.mp3,jazz,yes",
         "path,genre,label\na.mp3,rock,yes\na.mp3,pop,no\nb.mp3,jazz,yes",
         '{"id":"1","name":"a.mp3","tags":["jazz"],"labels":{"rock":true,"pop":false}}\n'
         '{"id":"2","name":"a.mp3","tags":[],"labels":{"jazz":true,"pop":null}}',
@@ -132,7 +163,12 @@ def test_an_exported_implied_no_stays_implied():
         (b"path,tags\na.mp3,rock\n,pop", "row 3: there are tags but no track"),
         (b"path,rock\na.mp3,1\nb.mp3,0\nc.mp3,maybe", "row 4: 'maybe' under 'rock'"),
         (b"path,rock\na.mp3,1\nb.mp3,0\nc.mp3,-1", "both 0 and -1"),
-        (b"path,tag,correct\na.mp3,rock,no", "'correct' holds yes and no"),
+        (b"path,tag,agreed\na.mp3,rock,no", "'agreed' holds yes and no"),
+        (b"path,tag,label\na.mp3,rock,rejected", "row 2: 'rejected' for 'rock' is not yes or no"),
+        (b"path,tag,confidence\na.mp3,rock,3", "row 2: '3' for 'rock' is not yes or no"),
+        (b"path,artist,tags\na.mp3,Earth, Wind & Fire,funk", "row 2: 4 cells under 3"),
+        (b"path;tags\na.mp3;['rock', 'pop'", "row 2: .*not a list of tags"),
+        (b"path;tags\na.mp3;{'rock': 0}", "row 2: .*not a list of tags"),
         (b"path,tag,score\na.mp3,rock,0.3", "row 2: '0.3' for 'rock' is not yes"),
         (b"path,tag,value\na.mp3,rock,yes\na.mp3,Rock,no", "row 3: .*both yes and no"),
         (b"path,tags,fold\na.mp3,rock,1\na.mp3,pop,2", "row 3: .*two folds"),
