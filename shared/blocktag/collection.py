@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections import deque
@@ -109,6 +110,17 @@ def _start_worker(work: Callable[[Path], Any]) -> None:
     global _worker_task
     _worker_task = work
     threadpool_limits(1)
+    # Ctrl-C reaches the workers too, and each would print a traceback.
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """The worker of a killed command would wait for more files for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _work_on(path: Path) -> Any:

@@ -1,4 +1,8 @@
 import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -34,3 +38,34 @@ def test_a_file_that_fails_or_crashes_its_worker_stops_no_other():
     assert results[::2] == ["A", "B", "C"]
     assert str(results[1]) == "bad file"
     assert "crashed" in str(results[3])
+
+
+ONE_BUSY_AND_ONE_IDLE_WORKER = """
+import signal, time
+from blocktag.collection import map_files
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    for number, _ in enumerate(map_files(time.sleep, [0.5, 0.5, 600], jobs=2)):
+        if number == 1:
+            print("working", flush=True)
+except KeyboardInterrupt:
+    pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("send", "stop"),
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)],
+    ids=["ctrl-c", "kill"],
+)
+def test_workers_end_quietly_with_their_command(send, stop):
+    command, pipe = [sys.executable, "-c", ONE_BUSY_AND_ONE_IDLE_WORKER], subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, start_new_session=True) as process:
+        try:
+            assert process.stdout.readline() == b"working\n"
+            send(process.pid, stop)
+            # The pipes close only when the last worker has gone.
+            assert process.communicate(timeout=20) == (b"", b"")
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
