@@ -14,7 +14,7 @@ from blocktag.learning.linear_svm import Fold
 from blocktag.learning.model import Model
 from blocktag.learning.recipes import DEFAULT_RECIPE, Recipe, find_recipe
 from blocktag.learning.training import MIN_POSITIVES, learnable_tags, only_learnable, train
-from blocktag.learning.training_set import NO, FeatureRows, TrainingSet
+from blocktag.learning.training_set import NO, YES, FeatureRows, TrainingSet
 from blocktag.progress import Progress, silent
 
 # A tag that is just frequent enough overall has fewer yeses in each fold's training tracks.
@@ -88,7 +88,7 @@ def evaluate(
     recipe, data = find_recipe(recipe), only_learnable(training_set, min_positives)
     if not (data.labels == NO).any():
         raise TrainingError("the labels hold only yeses; add some noes to measure against")
-    splits = make_folds(data.artist_numbers(), given_folds, folds)
+    splits = make_folds(data.artist_numbers(), given_folds, folds, yes=data.labels == YES)
     shape = data.labels.shape
     stages = [
         Stage(np.zeros(shape, np.float32), np.zeros(shape, bool)) for _ in range(recipe.stages)
@@ -98,7 +98,9 @@ def evaluate(
     for training, test in splits:
         part, least = subset(data, training), min(min_positives, _FOLD_POSITIVES)
         if not learnable_tags(part, least).any():
-            raise TrainingError("one fold holds nearly all the yeses; label tracks by more artists")
+            raise TrainingError(
+                "one fold holds nearly all yeses or all noes; label tracks by more artists"
+            )
         fit = train(part, recipe, least, advance=lambda share: advance(share / len(splits)))
         for stage, model in zip(reversed(stages), (fit.model, fit.first_stage), strict=False):
             _score(stage, model, data, test)

@@ -27,7 +27,16 @@ def test_each_track_is_tested_once_and_an_artist_is_never_on_both_sides(seed, na
         assert len({given_folds[row] for row in test} - {""}) <= 1
 
 
+@given(st.integers(0, 999))
+def test_each_fold_gets_its_share_of_a_rare_tag(seed):
+    classes = np.random.default_rng(seed).permutation(np.repeat([0, 1, 2], [5, 10, 25]))
+    folds = make_folds(np.arange(40), yes=classes[:, None] == np.arange(3))
+    assert [np.bincount(classes[test]).tolist() for _, test in folds] == [[1, 2, 5]] * 5
+
+
 def test_folds_that_cannot_be_made_are_refused():
+    with pytest.raises(TrainingError, match="all tracks are by one artist"):
+        make_folds(np.zeros(9, int))
     with pytest.raises(TrainingError, match="3 artists cannot be kept apart in 5 folds"):
         make_folds(np.arange(30) % 3)
     with pytest.raises(TrainingError, match="not 1; check the fold column"):
@@ -50,13 +59,16 @@ def test_with_shuffled_labels_every_recipe_scores_at_chance(name):
 def test_nothing_about_the_test_fold_reaches_its_model(name):
     groups = RECIPES[name].groups
     data = planted_set(groups, {"rock": groups}, 80)
-    before = evaluate(data, name, folds=2)
+    halves = ["0"] * 40 + ["1"] * 40
+    before = evaluate(data, name, given_folds=halves)
     watched, *others = test = before.folds[0][1]
     labels, batch = data.labels.copy(), data.features.take(np.arange(80))
     labels[test] *= -1
     for values in batch.values():
         values[others] *= 50
-    after = evaluate(replace(data, features=ArrayRows(batch), labels=labels), name, folds=2)
+    after = evaluate(
+        replace(data, features=ArrayRows(batch), labels=labels), name, given_folds=halves
+    )
     for old, new in zip(before.stages, after.stages, strict=True):
         np.testing.assert_allclose(new.scores[watched], old.scores[watched], atol=1e-6)
         assert new.decisions[watched] == old.decisions[watched]
@@ -66,7 +78,8 @@ def test_nothing_about_the_test_fold_reaches_its_model(name):
 def test_knowing_the_artist_earns_nothing():
     data = planted_set(["standard"], dict.fromkeys("abcd", ()), 60)
     rows = np.arange(60).repeat(4)
-    noise = np.random.default_rng(0).normal(size=(60, 64)).astype(np.float32)
+    # Not seed 0, from which the labels were drawn.
+    noise = np.random.default_rng(1).normal(size=(60, 64)).astype(np.float32)
     copies = replace(data, features=ArrayRows({"standard": noise[rows]}), labels=data.labels[rows])
     assert summarise(evaluate(replace(copies, artists=[""] * 240), "standard"))["roc_auc"] > 0.9
     named = replace(copies, artists=[str(row) for row in rows])
