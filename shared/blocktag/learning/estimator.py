@@ -4,18 +4,20 @@
 >>> cross_val_score(TagClassifier(), features, genres, cv=GroupKFold(), groups=artists)
 """
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
 from blocktag.arrays import Features, Floats
 from blocktag.audio import Source
-from blocktag.errors import LabelError
+from blocktag.errors import AudioError, LabelError
 from blocktag.features import GROUPS, extract
 from blocktag.learning.recipes import find_recipe
 from blocktag.learning.training import MIN_POSITIVES, train
@@ -33,8 +35,16 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Iterable[Source]) -> Floats:
-        groups = find_recipe(self.recipe).groups
-        return np.stack([np.concatenate(list(extract(source, groups).values())) for source in X])
+        if isinstance(X, str | bytes):
+            raise TypeError("pass a list of sources, such as [path]")
+        groups, rows = find_recipe(self.recipe).groups, []
+        for row, source in enumerate(X):
+            try:
+                rows.append(np.concatenate(list(extract(source, groups).values())))
+            except AudioError as error:
+                name = source if isinstance(source, str | os.PathLike) else f"X[{row}]"
+                raise AudioError(f"{name}: {error}") from error
+        return np.stack(rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -62,7 +72,7 @@ class TagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.tag_names = tag_names
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: Sequence[object] | None = None) -> Self:
-        """`groups` are the tracks' artists, which calibration keeps apart."""
+        """`groups` are the tracks' artists, kept apart in calibration. None or NaN is nobody."""
         check_consistent_length(X, y, groups)
         batch, truth = self._batch(X), np.asarray(y)
         self.multilabel_ = truth.ndim == 2
@@ -82,7 +92,8 @@ class TagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise LabelError(f"expected {len(self.classes_)} different tag names")
 
         labels = np.select([truth == 1, truth == 0], [YES, NO], UNKNOWN).astype(np.int8)
-        artists = [""] * len(labels) if groups is None else [str(group) for group in groups]
+        given = [None] * len(labels) if groups is None else groups
+        artists = ["" if each is None or each != each else str(each) for each in given]
         training_set = TrainingSet(ArrayRows(batch), self.tags_, labels, artists)
         self.model_ = train(training_set, self.recipe, self.min_positives).model
         self.n_features_in_ = sum(values.shape[1] for values in batch.values())
@@ -104,6 +115,14 @@ class TagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         info = self.model_.info
         thresholds = [info[tag].threshold if tag in info else np.inf for tag in self.tags_]
         return (scores >= np.array(thresholds, np.float32)).astype(int)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of tracks with no mistake. An unknown label cannot be missed."""
+        predicted = self.predict(X)
+        if self.multilabel_:
+            truth = np.asarray(y, float)
+            y = np.where(np.isnan(truth), predicted, truth)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

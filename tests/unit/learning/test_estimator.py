@@ -6,7 +6,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_s
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from blocktag import FeatureExtractor, TagClassifier, Tagger
+from blocktag import AudioError, FeatureExtractor, TagClassifier, Tagger
 from tests import synthetic
 from tests.planted import planted_set
 
@@ -58,7 +58,28 @@ def test_unknown_labels_and_rare_tags():
     assert classifier.model_.info["rock"].positives == np.nansum(labels[:, 1])
     assert not classifier.predict(X)[:, 0].any()
     assert (classifier.predict(X)[:, 1:] == Y).mean() > 0.9
+    assert classifier.score(X, labels) > 0.8
+    assert classifier.score(X, 1 - labels) == 0
     with pytest.raises(NotFittedError):
         clone(classifier).predict(X)
     with pytest.raises(ValueError, match="FeatureExtractor"):
         classifier.predict(X[:, :10])
+
+
+def test_a_source_that_cannot_be_read_is_named():
+    good = (synthetic.song("techno", 0, 1), 22_050)
+    with pytest.raises(AudioError, match=r"^gone\.mp3: "):
+        FeatureExtractor("standard").transform([good, "gone.mp3"])
+    with pytest.raises(AudioError, match=r"^X\[1\]: "):
+        FeatureExtractor("standard").transform([good, b"text"])
+    with pytest.raises(TypeError, match="a list of sources"):
+        FeatureExtractor().transform("song.mp3")
+
+
+@pytest.mark.parametrize("nobody", [None, np.nan])
+def test_tracks_with_no_artist_do_not_share_one(nobody):
+    def scores(missing):
+        artists = [missing if row % 2 else str(row // 4) for row in range(len(X))]
+        return TagClassifier("standard").fit(X, Y, groups=artists).predict_proba(X)
+
+    np.testing.assert_array_equal(scores(nobody), scores(""))
