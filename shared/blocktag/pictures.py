@@ -13,6 +13,7 @@ from blocktag.features import GROUPS, PATTERNS, Analyzer
 from blocktag.features.cent_spectrum import BAND_HZ, BANDS, cent_spectrum
 from blocktag.features.patterns import CORRELATION_BANDS, PERIODICITY_HZ
 from blocktag.features.spectrum import FRAME_RATE
+from blocktag.wording import clock
 
 _HERTZ_TICKS = {100: "100", 300: "300", 1000: "1k", 3000: "3k", 10_000: "10k"}
 _TEMPO_TICKS = (30, 60, 120, 240, 480)
@@ -64,9 +65,9 @@ def _draw_spectrum(axes: Axes, spectrum: Floats, duration: float) -> None:
     low, high = np.percentile(columns, [3, 99.9])
     _show(axes, columns, "dB", limits=(low, high), width=heard)
     whole = heard > duration - 1
-    axes.set_xlabel("time" if whole else f"time analysed, of {_clock(duration)} in all")
+    axes.set_xlabel("time" if whole else f"time analysed, of {clock(duration)} in all")
     if heard > 10:
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: _clock(seconds)))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds)))
     axes.set_title("Cent spectrum, normalised for loudness", loc="left", fontsize=11)
 
 
@@ -97,7 +98,3 @@ def _correlation_matrix(above_diagonal: Floats) -> Floats:
     rows, columns = np.triu_indices(CORRELATION_BANDS, 1)
     matrix[rows, columns] = matrix[columns, rows] = above_diagonal
     return matrix
-
-
-def _clock(seconds: float) -> str:
-    return "{}:{:02}".format(*divmod(round(seconds), 60))

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import sys
 from typing import Annotated, Any
 
@@ -79,8 +80,13 @@ def main() -> None:
     # Imports make many objects and no garbage; collecting them takes a fifth of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A code page cannot spell every name.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app(prog_name="blocktag")
     except (BlocktagError, OSError) as error:
-        print(f"blocktag: {error}", file=sys.stderr)
+        cause = str(error)
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}"
+        print(f"blocktag: {cause}", file=sys.stderr)
         sys.exit(1)

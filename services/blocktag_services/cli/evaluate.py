@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from blocktag.errors import BlocktagError
+from blocktag.output import check_output, whole_file
+from blocktag.wording import count, listed
 from blocktag_services.cli import labelled_files as common
-from blocktag_services.cli.options import Jobs, printable
+from blocktag_services.cli.options import Jobs, note, printable, shown_progress
 
 
 class Format(StrEnum):
@@ -38,32 +39,19 @@ def command(
 
     Example: blocktag evaluate labels.csv --min-positives 30 --report report.html
     """
-    from blocktag.dataset import load_dataset
     from blocktag.evaluation import evaluate, summarise
     from blocktag.evaluation.folds import DEFAULT_FOLDS
-    from blocktag.feature_cache import FeatureCache
     from blocktag.learning.recipes import find_recipe
 
     chosen = find_recipe(recipe)
     if report:
-        common.check_output(report, tables)
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise BlocktagError("give --report a name that ends in .html")
-    with common.shown_progress() as progress:
-        data = load_dataset(
-            tables,
-            chosen.groups,
-            FeatureCache(cache),
-            audio=audio,
-            skip_missing=skip_missing,
-            jobs=jobs,
-            progress=progress,
-            note=common.note,
-        )
-        if folds and any(data.folds):
-            common.note("--folds is not used: the table's fold column decides")
-        if not any(data.training_set.artists):
-            common.note("no artists are named: if some have several tracks, add an artist column")
+        check_output(report, ".html", ".htm")
+    data = common.load(tables, chosen, audio, skip_missing, cache, jobs)
+    if folds and any(data.folds):
+        note("--folds is not used: the table's fold column decides")
+    if not any(data.training_set.artists):
+        note("no artists are named: if some have several tracks, add an artist column")
+    with shown_progress() as progress:
         evaluation = evaluate(
             data.training_set,
             chosen,
@@ -73,20 +61,22 @@ def command(
             progress=progress,
         )
     summary = summarise(evaluation)
-    if summary["withheld"]:
-        common.note(
-            f"folds share artists: left a track out of training {summary['withheld']:,} times"
-        )
+    common.note_left_out(data.training_set.tags, evaluation.tags, min_positives)
+    if withheld := summary["withheld"]:
+        note(f"folds share artists: left a track out of training {count(withheld, 'time')}")
+    if unranked := [row["tag"] for row in summary["tags"] if row["roc_auc"] is None]:
+        note(f"No ROC-AUC, as no fold tests both a yes and a no: {listed(unranked)}")
+    if report:  # Before the printing, which a closed pipe would end.
+        from blocktag.evaluation.report import render_report
+
+        names = [printable(table.resolve().name) for table in tables]
+        with whole_file(report) as file:
+            file.write(render_report(evaluation, summary, names).encode())
+        note(f"Wrote {report}")
     if format_ is Format.JSON:
         print(json.dumps(summary, indent=2))
     else:
         _print_tables(summary)
-    if report:
-        from blocktag.evaluation.report import render_report
-
-        names = [printable(table.resolve().name) for table in tables]
-        common.write_whole(report, render_report(evaluation, summary, names).encode())
-        common.note(f"Wrote {report}")
 
 
 def _print_tables(summary: dict[str, Any]) -> None:
@@ -111,7 +101,8 @@ def _print_tables(summary: dict[str, Any]) -> None:
 
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(tags, "", overall, "")
+    sizes = f"{count(summary['tracks'], 'track')}, {count(len(summary['tags']), 'tag')}"
     print(
-        f"Recipe {summary['recipe']}: {summary['tracks']:,} tracks, {len(summary['tags']):,} tags. "
+        f"Recipe {summary['recipe']}: {sizes}. "
         f"Mean and standard deviation over {summary['folds']} folds."
     )

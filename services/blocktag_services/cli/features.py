@@ -1,14 +1,14 @@
 """`blocktag features`."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from blocktag.errors import AudioError, BlocktagError
-from blocktag_services.cli.options import AudioPaths, Jobs, printable
+from blocktag.errors import AudioError
+from blocktag.output import check_output, whole_file
+from blocktag_services.cli.options import AudioPaths, Jobs, note, shown_progress
 
 
 def command(
@@ -30,33 +30,29 @@ def command(
     Example: blocktag features ~/Music -o features.npz --groups sp,lfp
     """
     import numpy as np
-    from rich.console import Console
-    from rich.progress import track
 
     from blocktag.collection import find_audio, map_files
     from blocktag.features import GROUPS, extract
     from blocktag.features.groups import USUAL_GROUPS, find_groups
 
-    if output.suffix.lower() != ".npz" or not output.parent.is_dir():
-        raise BlocktagError("give -o a name that ends in .npz, in a folder that exists")
+    check_output(output, ".npz")
     names = USUAL_GROUPS if groups is None else groups.replace(",", " ").split()
-    chosen = find_groups(GROUPS if groups == "all" else names)
+    chosen = find_groups(GROUPS if str(groups).lower() == "all" else names)
     files, done = find_audio(paths), list[str]()
     arrays = {name: np.empty((len(files), x.size), np.float32) for name, x in chosen.items()}
     results = map_files(partial(extract, groups=tuple(chosen)), files, jobs=jobs)
-    console = Console(stderr=True)
-    shown = track(
-        results, "Extracting", len(files), console=console, disable=not console.is_terminal
-    )
-    for path, result in zip(files, shown, strict=True):
-        if isinstance(result, AudioError):
-            print(f"{printable(str(path))}: {result}", file=sys.stderr)
-            continue
-        for name, vector in result.items():
-            arrays[name][len(done)] = vector
-        done.append(str(path))
+    with shown_progress() as progress:
+        advance = progress("Extracting")
+        for path, result in zip(files, results, strict=True):
+            advance(1 / len(files))
+            if isinstance(result, AudioError):
+                note(f"{path}: {result}")
+                continue
+            for name, vector in result.items():
+                arrays[name][len(done)] = vector
+            done.append(str(path))
     if done:
         filled: dict[str, Any] = {name: array[: len(done)] for name, array in arrays.items()}
-        with output.open("wb") as file:
+        with whole_file(output) as file:
             np.savez(file, paths=np.array(done), **filled)
     raise typer.Exit(int(len(done) < len(files)))

@@ -1,19 +1,18 @@
-"""What `train` and `evaluate` have in common: their options, and how they show progress."""
+"""What `train` and `evaluate` have in common: their options, and reading the tables."""
 
-import os
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from platformdirs import user_cache_path
 
-from blocktag.errors import BlocktagError
-from blocktag.progress import Advance, Progress
-from blocktag_services.cli.options import printable
+from blocktag.wording import count, listed
+from blocktag_services.cli.options import note, shown_progress
+
+if TYPE_CHECKING:
+    from blocktag.dataset import Dataset
+    from blocktag.learning.recipes import Recipe
 
 DEFAULT_CACHE = user_cache_path("blocktag")
 
@@ -53,53 +52,31 @@ Cache = Annotated[
 ]
 
 
-def note(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+def load(
+    tables: list[Path],
+    recipe: "Recipe",
+    audio: Path | None,
+    skip_missing: bool,
+    cache: Path,
+    jobs: int | None,
+) -> "Dataset":
+    from blocktag.dataset import load_dataset
+    from blocktag.feature_cache import FeatureCache
+
+    with shown_progress() as progress:
+        return load_dataset(
+            tables,
+            recipe.groups,
+            FeatureCache(cache),
+            audio=audio,
+            skip_missing=skip_missing,
+            jobs=jobs,
+            progress=progress,
+            note=note,
+        )
 
 
-def check_output(output: Path, inputs: list[Path]) -> None:
-    """Refuse now what would fail after the long work, or would destroy an input."""
-    is_special = output.exists() and not output.is_file()
-    if is_special or not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
-        raise BlocktagError(f"cannot write {output}; name a file in a folder that you can write to")
-    if output.resolve() in (path.resolve() for path in inputs):
-        raise BlocktagError(f"{output} is an input; choose another name for the output")
-
-
-def write_whole(output: Path, content: bytes) -> None:
-    """A failed write leaves the file that was there."""
-    draft = output.with_name(f".{output.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(output)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def shown_progress() -> Iterator[Progress]:
-    """Bars on a terminal. In a log, a line every ten seconds."""
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    # No refresh thread: workers start fastest from a process that has none.
-    bars = progress.Progress(
-        console=console, auto_refresh=False, transient=True, disable=not console.is_terminal
-    )
-
-    def start(title: str) -> Advance:
-        task, done, shown = bars.add_task(title, total=1), 0.0, time.monotonic()
-
-        def advance(share: float) -> None:
-            nonlocal done, shown
-            done += share
-            bars.update(task, completed=done)
-            if time.monotonic() - shown > (0.1 if console.is_terminal else 10):
-                shown = time.monotonic()
-                bars.refresh() if console.is_terminal else note(f"{title}: {done:.0%}")
-
-        return advance
-
-    with bars if console.is_terminal else nullcontext():
-        yield start
+def note_left_out(given: Sequence[str], used: Collection[str], min_positives: int) -> None:
+    if left := [tag for tag in given if tag not in used]:
+        least = count(min_positives, "track")
+        note(f"Left out, being on fewer than {least} or on all: {listed(left)}")

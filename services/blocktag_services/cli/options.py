@@ -1,10 +1,16 @@
-"""What the commands that read audio files have in common."""
+"""What the commands that read audio files have in common: options, notes and progress."""
 
 import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from blocktag.progress import Advance, Progress
 
 AudioPaths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", readable=False, help="Audio files and folders.")
@@ -18,3 +24,36 @@ Jobs = Annotated[
 def printable(name: str) -> str:
     """Spell out control characters and undecodable bytes, which a terminal would act on."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], name)
+
+
+def note(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    """Bars on a terminal. In a log, a line every ten seconds."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    # No refresh thread: workers start fastest from a process that has none.
+    bars = progress.Progress(
+        console=console, auto_refresh=False, transient=True, disable=not console.is_terminal
+    )
+
+    def start(title: str) -> Advance:
+        task, done, shown = bars.add_task(title, total=1), 0.0, time.monotonic()
+
+        def advance(share: float) -> None:
+            nonlocal done, shown
+            done += share
+            bars.update(task, completed=done)
+            if time.monotonic() - shown > (0.1 if console.is_terminal else 10):
+                shown = time.monotonic()
+                bars.refresh() if console.is_terminal else note(f"{title}: {done:.0%}")
+
+        return advance
+
+    with bars if console.is_terminal else nullcontext():
+        yield start

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from blocktag.errors import AudioError, BlocktagError
+from blocktag.errors import AudioError
+from blocktag.output import check_output, whole_file
 from blocktag_services.cli.options import printable
 
 
@@ -26,14 +27,11 @@ def command(
 
     # Not plain TRACK.png, which may well be the cover.
     output = output or Path(f"{track.stem}-patterns.png")
-    image_format = output.suffix[1:].lower()
-    if image_format not in ("png", "svg", "pdf") or not output.parent.is_dir():
-        raise BlocktagError(
-            "give -o a name that ends in .png, .svg or .pdf, in a folder that exists"
-        )
+    check_output(output, ".png", ".svg", ".pdf")
     try:
-        picture = draw_patterns(track, image_format)
+        picture = draw_patterns(track, output.suffix[1:].lower())
     except AudioError as error:
         raise AudioError(f"{printable(str(track))}: {error}") from error
-    output.write_bytes(picture)
+    with whole_file(output) as file:
+        file.write(picture)
     print(printable(str(output)))

@@ -13,6 +13,7 @@ import typer
 
 from blocktag.errors import AudioError
 from blocktag.spreadsheet import write_csv
+from blocktag.wording import clock
 from blocktag_services.cli.options import AudioPaths, Jobs, printable
 
 if TYPE_CHECKING:
@@ -88,9 +89,9 @@ def _print_table(records: Iterable[Record]) -> None:
             print(f"{path}: {record['error']}", file=sys.stderr)
             continue
         damage = f"  damaged: {record['damaged']}" if "damaged" in record else ""
-        print(f"{path}  {_clock(record['duration'])}{damage}\n  {tags(record)}", flush=True)
+        print(f"{path}  {clock(record['duration'])}{damage}\n  {tags(record)}", flush=True)
         for stretch in record.get("timeline", ()):
-            print(f"  {_clock(stretch['start']):>7}  {tags(stretch)}")
+            print(f"  {clock(stretch['start']):>7}  {tags(stretch)}")
 
 
 def _print_csv(records: Iterable[Record], tags: Sequence[str], timeline: bool) -> None:
@@ -107,7 +108,3 @@ def _print_csv(records: Iterable[Record], tags: Sequence[str], timeline: bool) -
         for part in (record, *record.get("timeline", ()))
     )
     write_csv(sys.stdout, ["path", "tags", *fields, *(f"score:{tag}" for tag in tags)], rows)
-
-
-def _clock(seconds: float) -> str:
-    return "{}:{:02}".format(*divmod(round(seconds), 60))

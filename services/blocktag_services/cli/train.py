@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from blocktag.errors import BlocktagError
+from blocktag.output import check_output, whole_file
+from blocktag.wording import count
 from blocktag_services.cli import labelled_files as common
-from blocktag_services.cli.options import Jobs
+from blocktag_services.cli.options import Jobs, printable, shown_progress
 
 
 def command(
@@ -28,33 +30,24 @@ def command(
     Example: blocktag train labels.csv -o house.blocktag
     """
     from blocktag.collection import AUDIO_SUFFIXES
-    from blocktag.dataset import load_dataset
-    from blocktag.feature_cache import FeatureCache
     from blocktag.learning.model_file import dump_model
     from blocktag.learning.recipes import find_recipe
     from blocktag.learning.training import train
 
     chosen = find_recipe(recipe)
-    common.check_output(output, tables)
+    check_output(output)
+    if output.resolve() in (table.resolve() for table in tables):
+        raise BlocktagError(f"{output} is an input; choose another name for the output")
     if output.suffix.lower() in (*AUDIO_SUFFIXES, ".csv", ".tsv", ".jsonl"):
         raise BlocktagError(f"{output} is no name for a model; try -o {output.stem}.blocktag")
-    with common.shown_progress() as progress:
-        data = load_dataset(
-            tables,
-            chosen.groups,
-            FeatureCache(cache),
-            audio=audio,
-            skip_missing=skip_missing,
-            jobs=jobs,
-            progress=progress,
-            note=common.note,
-        ).training_set
+    data = common.load(tables, chosen, audio, skip_missing, cache, jobs).training_set
+    with shown_progress() as progress:
         model = train(data, chosen, min_positives, advance=progress("Training")).model
-    common.write_whole(output, dump_model(model))
+    with whole_file(output) as file:
+        file.write(dump_model(model))
 
-    print(f"Learned {len(model.tags):,} tags from {len(data.labels):,} tracks: {output}")
+    common.note_left_out(data.tags, model.tags, min_positives)
+    tags, tracks = count(len(model.tags), "tag"), count(len(data.labels), "track")
+    print(f"Learned {tags} from {tracks}: {printable(str(output))}")
     if measured := [tag.roc_auc for tag in model.info.values() if tag.roc_auc is not None]:
         print(f"Mean ROC-AUC within training: {fmean(measured):.3f}. `blocktag evaluate` tests it.")
-    if left := [tag for tag in data.tags if tag not in model.info]:
-        listed = ", ".join(left[:8]) + (f" and {len(left) - 8:,} more" if len(left) > 8 else "")
-        print(f"Left out, being on fewer than {min_positives} tracks or on all: {listed}")

@@ -11,6 +11,7 @@ from blocktag.learning.paper_stack import fit_paper_stack
 from blocktag.learning.recipes import DEFAULT_RECIPE, Recipe, find_recipe
 from blocktag.learning.training_set import YES, Fit, TrainingSet
 from blocktag.progress import Advance, ignore
+from blocktag.wording import count
 
 MIN_POSITIVES = 5
 
@@ -27,8 +28,8 @@ def only_learnable(training_set: TrainingSet, min_positives: int = MIN_POSITIVES
     learnable = learnable_tags(training_set, min_positives)
     if not learnable.any():
         raise TrainingError(
-            f"no tag can be learned yet: one needs {min_positives} tracks that have it "
-            "and some that do not"
+            f"no tag can be learned yet: one needs {count(min_positives, 'track')} with it "
+            "and some without"
         )
     tags = tuple(tag for tag, kept in zip(training_set.tags, learnable, strict=True) if kept)
     return replace(training_set, tags=tags, labels=np.compress(learnable, training_set.labels, 1))

@@ -61,6 +61,11 @@ def test_the_table_spells_out_control_characters(folder):
     assert done.stderr == "gone.mp3: the file cannot be opened: No such file or directory\n"
 
 
+def test_results_are_utf_8_whatever_the_code_page(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "\n曲.mp3," in blocktag(folder, "tag", "曲.mp3", "--format", "csv").stdout
+
+
 def test_an_expected_error_is_one_line(folder):
     done = blocktag(folder, "tag", ".", "--model", "c.mp3")
     assert done.returncode == 1

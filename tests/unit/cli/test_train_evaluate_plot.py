@@ -1,4 +1,6 @@
+import io
 import json
+import os
 import sys
 
 import matplotlib.image
@@ -37,9 +39,9 @@ def run(music, monkeypatch, capsys):
 
 @pytest.mark.parametrize("recipe", ["default", "block-level", "lazy-spitting"])
 def test_train_writes_a_model_that_tags_new_music(run, recipe):
-    status, printed, _ = run(f"train labels.csv -o house.blocktag --recipe {recipe}")
+    status, printed, notes = run(f"train labels.csv -o house.blocktag --recipe {recipe}")
     assert status == 0
-    assert "2 tags from 20 tracks" in printed and "[rare]" in printed
+    assert "2 tags from 20 tracks" in printed and "[rare]" in notes
     tagging = Tagger.load("house.blocktag").tag((synthetic.song("techno", 99, 3), 22_050))
     assert tagging.tags == ["techno"]
 
@@ -54,6 +56,25 @@ def test_evaluate_prints_json_or_a_table_and_writes_a_report(run, music):
     status, printed, _ = run("evaluate labels.csv --recipe standard --min-positives 1")
     assert status == 0
     assert "[rare]" in printed and "paper's rule" in printed
+
+
+def test_evaluate_names_the_tags_that_it_does_not_measure(run, music):
+    rows = (f"{n}.wav,{'ab'[n % 2]}{';rare' * (n == 0)},{n}" for n in range(6))
+    (music / "singles.csv").write_text("\n".join(["path,tags,fold", *rows]))
+    status, _, notes = run("evaluate singles.csv --recipe standard --min-positives 3")
+    assert status == 0
+    assert "fewer than 3 tracks or on all: rare\n" in notes
+    assert "no fold tests both a yes and a no: a, b\n" in notes
+
+
+def test_the_report_is_written_although_the_reader_of_the_figures_has_gone(run, music, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with io.TextIOWrapper(io.FileIO(writer, "w"), write_through=True) as closed:
+        monkeypatch.setattr(sys, "stdout", closed)
+        status, _, _ = run("evaluate labels.csv --folds 2 --format json --report piped.html")
+    assert status == 1
+    assert "techno" in (music / "piped.html").read_text(encoding="utf-8")
 
 
 def test_plot_draws_a_picture(run):
@@ -71,7 +92,9 @@ def test_plot_draws_a_picture(run):
         ("train labels.csv -o nowhere/m", "cannot write"),
         ("train labels.csv -o m --recipe best", "no recipe 'best'"),
         ("train labels.csv -o m --min-positives 99", "needs 99 tracks"),
-        ("train absent.csv -o m", "absent.csv"),
+        ("train absent.csv -o m", "blocktag: absent.csv: No such file"),
+        ("train labels.csv -o .", "not a file"),
+        ("features 0.wav -o nowhere/f.npz", "cannot write"),
         ("train 0.wav -o m", "0.wav"),
         ("evaluate labels.csv --report 0.wav", "ends in .html"),
         ("evaluate labels.csv --folds 11", "10 artists"),
