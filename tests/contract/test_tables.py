@@ -10,7 +10,10 @@ def send_table(api, text, name):
 
 
 def undo(api, table):
-    assert api.ok("DELETE", f"/v1/imports/{table['id']}")["undone"]
+    """Returns how many labels that changed."""
+    result = api.ok("DELETE", f"/v1/imports/{table['id']}")
+    assert result["undone"]
+    return result["changed"]
 
 
 def test_a_table_is_matched_imported_and_undone(api):
@@ -25,7 +28,7 @@ def test_a_table_is_matched_imported_and_undone(api):
     assert api.track(two)["labels"] == {"cold": True}
     assert table["id"] in [other["id"] for other in api.read("/v1/imports")["imports"]]
 
-    undo(api, table)
+    assert undo(api, table) == 2
     assert api.track(one)["labels"] == {"warm": False, "cold": True}
     assert api.track(two)["labels"] == {}
 
@@ -37,7 +40,7 @@ def test_sending_a_table_again_keeps_later_corrections(api):
     again = send_table(api, f"id,tags\n{one},resumed\n", "resumed.csv")
     assert again == first | {"changed": 0, "overruled": 1}
     send_table(api, f"id,tags\n{one},resumed\n{two},resumed\n", "resumed.csv")
-    undo(api, first)
+    assert undo(api, first) == 0
     assert [api.track(id)["labels"] for id in (one, two)] == [{"resumed": False}, {"resumed": True}]
 
 
@@ -77,10 +80,10 @@ def test_exports_keep_labels_apart_run_no_formula_and_read_back(api):
     assert (row["name"], row["yes"], row["no"]) == ("'=exported()", "'+loud", "añejo, old")
     line = json.loads(export("tags", format="jsonl"))
     assert (line["yes"], line["tags"]) == (["+loud"], ["+loud", *line["model_tags"]])
-    for format in ("csv", "jsonl"):
-        saved = export("labels", format=format)
+    for what, format in (("labels", "csv"), ("labels", "jsonl"), ("tags", "jsonl")):
+        saved = export(what, format=format)
         api.label(id, dict.fromkeys(labels))
-        send_table(api, saved, f"labels.{format}")
+        send_table(api, saved, f"{what}.{format}")
         assert api.track(id)["labels"] == labels
 
 
@@ -98,3 +101,14 @@ def test_tags_are_counted_renamed_merged_and_removed(api):
     api.ok("DELETE", "/v1/tags/hip hop")
     assert not {"hip hop", "rap", "hip/hop"} & api.tags().keys()
     assert api.delete("/v1/tags/rap").status_code == 404
+
+
+def test_labels_given_by_hand_outlast_a_merge_and_an_undone_import(api):
+    ids = agrees, objects, silent = api.upload_many("bells", 3)
+    api.label(agrees, {"lofi": True})
+    api.label(objects, {"lofi": False})
+    table = api.teach("lo-fi", ids)
+    assert api.ok("PATCH", "/v1/tags/lofi", json={"name": "lo-fi"})["yes"] == 3
+    api.ok("DELETE", f"/v1/imports/{table}")
+    labels = {id: api.track(id)["labels"].get("lo-fi") for id in ids}
+    assert labels == {agrees: True, objects: False, silent: None}

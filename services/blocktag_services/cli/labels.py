@@ -168,5 +168,7 @@ def undo(
             table = max(standing, key=lambda table: datetime.fromisoformat(table["imported_at"]))
         else:
             raise BlocktagError("there is no import to undo")
-        service.call("DELETE", f"/v1/imports/{table['id']}")
-    say(f"Took back {count(table['labels'], 'label')} of {table['name']}.")
+        changed = service.call("DELETE", f"/v1/imports/{table['id']}")["changed"]
+    say(f"Took back {changed:,} of the {count(table['labels'], 'label')} of {table['name']}.")
+    if changed < table["labels"]:
+        note("The others were also given by a person or another table, or have changed since.")

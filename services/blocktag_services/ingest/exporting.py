@@ -43,9 +43,10 @@ def _tag_rows(track: TrackState, catalogue: Catalogue, format: Format) -> Iterat
         "yes": sorted(tag for tag, value in labels.items() if value),
         "no": sorted(tag for tag, value in labels.items() if not value),
     }
-    yield (
-        row | {"tags": track.tags, "scores": catalogue.scores(track)} if format == "jsonl" else row
-    )
+    if format == "jsonl":
+        # Without `labels`, an import of this file would take the model's guesses for yeses.
+        row |= {"tags": track.tags, "labels": labels, "scores": catalogue.scores(track)}
+    yield row
 
 
 def _label_rows(track: TrackState, catalogue: Catalogue, format: Format) -> Iterator[Row]:

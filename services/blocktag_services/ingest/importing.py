@@ -110,7 +110,7 @@ class Importer:
         await self._publish(record)
         return changed, overruled
 
-    async def undo(self, id: str) -> Import:
+    async def undo(self, id: str) -> shapes.UndoResult:
         """Labels that were changed since stay as they are."""
         async with self._turn:
             await self._view.refresh()
@@ -118,12 +118,14 @@ class Importer:
                 raise NotFoundError(f"there is no import {id[:80]!r}")
             others = await self._statements(other for other in self._active() if other.id != id)
             ids = [track for track, _ in await self._statements([record])]
+            changed = 0
             async for tracks in read_tracks(self._resources.catalogue, ids):
-                labels = [label for track in tracks for label in _restored(track, id, others)]
-                await publish_labels(self._resources, labels)
+                restored = [(t, label) for t in tracks for label in _restored(t, id, others)]
+                await publish_labels(self._resources, [label for _, label in restored])
+                changed += sum(t.label_states[new.tag].value != new.value for t, new in restored)
             record = replace(record, undone=True)
             await self._publish(record)
-            return record
+        return shapes.UndoResult(**presenting.imported(record).model_dump(), changed=changed)
 
     async def rename_tag(self, old: str, new: str | None) -> None:
         async with self._turn:
@@ -168,8 +170,8 @@ def _new_labels(track: TrackState, said: Statements, before: Statements) -> Iter
             state = track.label_states[tag]
             # Between tables a yes wins, unless this is a new edition of the table that gave it.
             loses = earlier[0] == value if earlier else bool(state.source and state.value)
-            replaced = state.replaced if state.source else state.value
-            yield None if loses else about(tag=tag, value=value, source=source, replaced=replaced)
+            label = about(tag=tag, value=value, source=source, replaced=state.by_hand)
+            yield None if loses else label
 
 
 def _restored(track: TrackState, id: str, others: Statements) -> Iterator[Label]:

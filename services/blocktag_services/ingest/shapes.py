@@ -91,7 +91,7 @@ class Tags(BaseModel):
 
 
 class TagChange(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", strict=True)
 
     name: str | None = Field(None, description="Renames the tag, or merges it into another.")
     threshold: float | None = Field(None, gt=0, le=1, description="Null restores the model's own.")
@@ -126,6 +126,10 @@ class ImportResult(Import):
     unmatched: int = Field(description="Rows that name no track, or several.")
     problems: list[str] = Field(description="The first of those rows, each with its cause.")
     ignored_columns: list[str]
+
+
+class UndoResult(Import):
+    changed: int = Field(description="Labels taken back. People or other tables uphold the rest.")
 
 
 class Imports(BaseModel):

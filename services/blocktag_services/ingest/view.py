@@ -48,6 +48,7 @@ class CatalogueView:
         self.state, self._sequence = state, 0
         self.index = TrackIndex(self._catalogue.columns)
         self.history = ModelHistory()
+        self.labels_end = 0
         self.served: d.Served | None = None
         self.training = d.Training()
         self.imports: dict[str, Import] = {}
@@ -97,6 +98,8 @@ class CatalogueView:
 
     def _take(self, document: object) -> None:
         if isinstance(document, TrackState):
+            for label in document.label_states.values():
+                self.labels_end = max(self.labels_end, label.offset + 1)
             if self.index.update(document):
                 self.events.emit("track", partial(presenting.track_event, document))
             if document.id in self._waiters and document.status != "queued":

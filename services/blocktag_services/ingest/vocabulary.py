@@ -42,6 +42,8 @@ class Vocabulary:
             needs = f"{lacking} more {'yes' if lacking == 1 else 'yeses'}"
         elif served is None and yes >= np.count_nonzero(index.field("status")):
             needs = "some tracks that do not have it"
+        elif served is None and self._view.history.is_pinned(self._view.labels_end):
+            needs = "one new label, as the model was chosen by hand"
         return shapes.Tag(
             name=tag,
             tracks=int(np.count_nonzero(index.carriers(tag))),
@@ -93,10 +95,12 @@ def _renamed_in_model(old: str, new: str | None, live: Promotion) -> Changes | N
 def _moved_labels(track: TrackState, old: str, new: str | None) -> list[Label]:
     """The new label comes first, so that a failure in between loses nothing. A yes wins."""
     labels, about = track.labels, partial(Label, track=track.id, generation=track.generation)
-    moved = []
-    if new and old in labels and (new not in labels or labels[old] > labels[new]):
-        state = track.label_states[old]
-        moved.append(
-            about(tag=new, value=state.value, source=state.source, replaced=state.replaced)
-        )
-    return [*moved, about(tag=old, value=None)]
+    withdrawn = about(tag=old, value=None)
+    if new is None or old not in labels:
+        return [withdrawn]
+    states = [track.label_states[tag] for tag in (new, old) if tag in labels]
+    winner = max(states, key=lambda state: (state.value, state.source is None))
+    # What a person said under either name comes back if the winner's import is undone.
+    by_hand = [state.by_hand for state in states if state.by_hand is not None]
+    replaced = max(by_hand, default=None) if winner.source else None
+    return [about(tag=new, value=winner.value, source=winner.source, replaced=replaced), withdrawn]

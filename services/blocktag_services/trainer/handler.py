@@ -75,7 +75,7 @@ class Trainer:
                 await process.start()
         await self._schedule.settle()
         self._labels_seen, live = knowledge.labels_end, knowledge.history.live
-        if live is None or knowledge.pinned:
+        if live is None or knowledge.history.is_pinned(knowledge.labels_end):
             return await self._forget_failures()
         lesson = await self._lesson()
         source = f"{self._setup}:{lesson.labels_digest}:"

@@ -44,12 +44,6 @@ class Knowledge:
         self._promotion_read = asyncio.Event()
         self._caught_up = {topic: asyncio.Event() for topic in _TOPICS}
 
-    @property
-    def pinned(self) -> bool:
-        """Whether the live model was chosen by a person, and no label has come since."""
-        until = self.history.live.pinned_until if self.history.live else None
-        return until is not None and self.labels_end <= until
-
     async def catch_up(self) -> None:
         for caught_up in self._caught_up.values():
             await caught_up.wait()

@@ -18,6 +18,11 @@ class ModelHistory(msgspec.Struct):
     def live(self) -> Promotion | None:
         return self.promotions[0] if self.promotions else None
 
+    def is_pinned(self, labels_end: int) -> bool:
+        """Whether the live model was chosen by a person, and no label has come since."""
+        until = self.live.pinned_until if self.live else None
+        return until is not None and labels_end <= until
+
     def apply(self, promotion: Promotion, offset: int, kept: int) -> None:
         """Take the next record of `models`. The first to name the live promotion wins.
 

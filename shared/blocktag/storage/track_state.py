@@ -41,6 +41,11 @@ class LabelState(msgspec.Struct, frozen=True, array_like=True):
     source: str | None
     replaced: bool | None
 
+    @property
+    def by_hand(self) -> bool | None:
+        """What the label would be without imports."""
+        return self.replaced if self.source else self.value
+
 
 class Fact(NamedTuple):
     content: Accepted | Failed | Deleted | Label | Scoring | Announcement

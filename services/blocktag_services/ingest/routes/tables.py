@@ -31,9 +31,9 @@ async def list_imports(ingest: CurrentIngest) -> shapes.Imports:
 
 
 @router.delete("/imports/{id}")
-async def undo_import(ingest: Ingest, id: str) -> shapes.Import:
+async def undo_import(ingest: Ingest, id: str) -> shapes.UndoResult:
     """Withdraw the table's labels, and bring back those that it replaced."""
-    return presenting.imported(await ingest.importer.undo(id))
+    return await ingest.importer.undo(id)
 
 
 @router.get("/export/{what}", response_class=StreamingResponse)
