@@ -76,9 +76,8 @@ def served_tag(
 
 
 def assemble(tags: Mapping[str, ServedTag], own: Model, starter: Model) -> Model:
-    from_starter = {name: tag for name, tag in tags.items() if tag.origin == "starter"}
     from_own = {name: tag for name, tag in tags.items() if tag.origin != "starter"}
-    return Model.combine(as_served(own, from_own), as_served(starter, from_starter))
+    return Model.combine(as_served(own, from_own), as_served(starter, starter_tags(tags)))
 
 
 def as_served(source: Model, tags: Mapping[str, ServedTag], *, thresholds: bool = True) -> Model:
@@ -92,6 +91,11 @@ def as_served(source: Model, tags: Mapping[str, ServedTag], *, thresholds: bool 
 
     sections = source.only(wanted).sections
     return Model(tuple(replace(part, tags=tuple(map(served, part.tags))) for part in sections))
+
+
+def starter_tags(tags: Mapping[str, ServedTag]) -> dict[str, ServedTag]:
+    """Those that the starter supplies, with the names and thresholds that people gave them."""
+    return {name: tag for name, tag in tags.items() if tag.origin == "starter"}
 
 
 def with_starter(

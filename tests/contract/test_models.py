@@ -1,6 +1,11 @@
 import pytest
 
 from blocktag.learning.model_file import dump_model, parse_model
+from blocktag.messaging import codec, topics
+from blocktag.storage.model_history import ModelHistory
+from blocktag_services import promotions
+from blocktag_services.model.live import ModelSlot
+from blocktag_services.operations.reading import read_to_end
 from tests import synthetic
 
 
@@ -63,7 +68,9 @@ def test_a_model_is_exported_imported_and_kept_beside_later_tags(api, styles):
     api.retagged()
     assert set(styles["ambient"]) <= set(api.search(tag="drone"))
 
+    assert "one new label" in api.tags()["pad"]["needs"]
     api.label(styles["ambient"][8], {"pad": True})
+    assert api.tags()["pad"]["needs"] is None
     assert learned(api, "pad")["tags"]["drone"]["origin"] == "imported"
     assert api.ok("POST", f"/v1/models/{original['id']}/activate")["id"] == original["id"]
     assert api.live()["tags"] == original["tags"]
@@ -83,3 +90,18 @@ def test_a_starter_tag_gives_way_to_a_better_one_and_can_be_removed(api, styles)
     api.ok("DELETE", f"/v1/tags/{tag}")
     api.retagged(lambda model: model["kind"] == "refit" or tag not in model["tags"])
     assert tag not in api.tags()
+
+
+async def test_a_model_whose_file_is_lost_gives_way_to_the_starter_as_edited(installation):
+    starter = promotions.starter_model(True)
+    name, info = next(iter(starter.info.items()))
+    tags = {"adopted": promotions.served_tag(info, "starter", "")}
+    lost = promotions.successor(
+        None, promotions.NO_MODEL, starter, file="lost", tags=tags, dropped=[name]
+    )
+    async with installation() as resources:
+        await ModelSlot(resources).follow(ModelHistory(serial=1, promotions=[lost]))
+        (record,) = [record async for record in read_to_end(resources.bus, topics.MODELS)]
+    replacement = codec.decode(record)
+    assert (replacement.file, "cannot be used" in replacement.reason) == (None, True)
+    assert replacement.tags.keys() == starter.info.keys() - {name} | {"adopted"}

@@ -85,8 +85,7 @@ class Promoter:
         file = own.id if tags else None
 
         def change(live: Promotion) -> Changes:
-            # The starter's tags keep the names and thresholds that people gave them.
-            kept = {name: tag for name, tag in live.tags.items() if tag.origin == "starter"}
+            kept = promotions.starter_tags(live.tags)
             return {"kind": "import", "reason": reason, "file": file, "tags": kept | tags}
 
         return await self._pin(change)

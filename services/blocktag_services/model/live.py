@@ -93,7 +93,7 @@ class ModelSlot:
         """The last model that worked or, after a change of feature versions, the starter alone."""
         log.error("%s", reason)
         own = promotions.NO_MODEL
-        changes: dict[str, Any] = {"file": None, "tags": {}}
+        changes: dict[str, Any] = {"file": None, "tags": promotions.starter_tags(broken.tags)}
         if served and served.promotion.file != broken.file:
             with suppress(ModelError):
                 own = self._usable(served.file)
