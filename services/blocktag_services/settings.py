@@ -62,6 +62,10 @@ class Settings(BaseSettings):
         return self.archive or str(self.data / "archive")
 
     @property
+    def token(self) -> str | None:
+        return self.api_token.get_secret_value() if self.api_token else None
+
+    @property
     def secrets(self) -> list[str]:
         """What must never reach a log."""
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]

@@ -119,6 +119,19 @@ def test_bad_labels_get_one_line_and_change_nothing(api, body):
     assert api.track(id)["labels"] == {}
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "body", "cause"),
+    [
+        ("PATCH", "/v1/tags/any", '{"threshold": true}', "'threshold': Input should be a valid"),
+        ("PATCH", "/v1/tags/any", "{threshold: 1}", "not JSON: Expecting property name"),
+        ("POST", "/v1/tracks/lookup", '{"ids": [7]}', "'ids': Input should be a valid string"),
+    ],
+)
+def test_a_malformed_body_is_refused_with_its_cause(api, method, path, body, cause):
+    response = api.request(method, path, content=body)
+    assert (response.status_code, cause in response.json()["detail"]) == (422, True)
+
+
 def test_a_mistyped_query_is_refused_and_not_misread(api):
     content = clip()
     assert "%26" in api.post("/v1/tracks?ref=R&B-7", content=content).json()["detail"]
@@ -154,7 +167,7 @@ def test_a_ref_takes_its_labels_along_to_new_bytes(api):
     new = api.upload(clip(), ref="cue-7")
     assert new["labels"] == {"brought": True, "left": False}
     assert api.search(ref="cue-7") == [api.track("cue-7")["id"]] == [new["id"]]
-    assert api.track(old)["refs"] == []
+    assert api.track(old)["refs"] == api.search(ref="") == []
 
 
 def test_a_deleted_track_is_gone_and_comes_back_bare(api):

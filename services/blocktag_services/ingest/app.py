@@ -68,8 +68,7 @@ def create_app(parts: Parts) -> FastAPI:
         },
     )
     app.add_middleware(RequestMetrics)
-    token = settings.api_token.get_secret_value() if settings.api_token else None
-    app.add_middleware(AccessGuard, token=token, allowed_hosts=settings.allowed_hosts)
+    app.add_middleware(AccessGuard, token=settings.token, allowed_hosts=settings.allowed_hosts)
     return app
 
 
@@ -81,8 +80,10 @@ async def _refuse(request: Request, error: BlocktagError) -> Response:
 
 async def _refuse_malformed(request: Request, error: RequestValidationError) -> Response:
     fault = error.errors()[0]
-    place = fault["loc"][0] if fault["type"] == "json_invalid" else fault["loc"][-1]
-    return JSONResponse({"detail": f"{str(place)[:100]!a}: {fault['msg']}"}, 422)
+    if fault["type"] == "json_invalid":
+        return JSONResponse({"detail": f"the body is not JSON: {fault['ctx']['error']}"}, 422)
+    place = [part for part in fault["loc"] if isinstance(part, str)][-1]
+    return JSONResponse({"detail": f"{place[:100]!a}: {fault['msg']}"}, 422)
 
 
 async def _note_hang_up(request: Request, error: ClientDisconnect) -> Response:

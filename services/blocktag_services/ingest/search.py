@@ -19,6 +19,8 @@ from blocktag_services.ingest.index import (
 from blocktag_services.ingest.review import teaching_order
 
 Rows = NDArray[np.intp]
+# Orders the yeses by their scores, and is too small to change any other order.
+_TIE_BREAK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def find(index: TrackIndex, search: Search, offset: int = 0, limit: int | None =
         scores = index.scores(tag)[rows] / (SCORE_STEPS + 1)
         if labels := index.labels.get(tag):
             # Of the tracks that carry a tag, any that is labelled has a yes.
-            scores[_mask(index, list(labels))[rows]] = 1
+            yeses = _mask(index, list(labels))[rows]
+            scores[yeses] = 1 + _TIE_BREAK * scores[yeses]
         merit *= scores
     return _page(index, rows, merit, offset, limit)
 

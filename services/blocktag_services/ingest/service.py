@@ -15,8 +15,7 @@ from blocktag_services.settings import Settings
 
 
 def open_listener(settings: Settings) -> socket.socket:
-    token = settings.api_token.get_secret_value() if settings.api_token else None
-    check_exposure(settings.host, token)
+    check_exposure(settings.host, settings.token)
     return listen(settings.host, settings.port)
 
 

@@ -24,9 +24,10 @@ _ROUTES = [
 
 
 def with_metrics_server(service: Service, settings: Settings) -> Service:
-    token = settings.api_token.get_secret_value() if settings.api_token else None
-    check_exposure(settings.host, token)
-    app = AccessGuard(Starlette(routes=_ROUTES), token=token, allowed_hosts=settings.allowed_hosts)
+    check_exposure(settings.host, settings.token)
+    app = AccessGuard(
+        Starlette(routes=_ROUTES), token=settings.token, allowed_hosts=settings.allowed_hosts
+    )
     listener = listen(settings.host, settings.metrics_port)
     port = listener.getsockname()[1]
     url = httpx.URL(scheme="http", host=settings.host, port=port, path="/metrics")

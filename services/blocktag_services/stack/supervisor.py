@@ -27,8 +27,7 @@ _MOST_RESTARTS, _RESTART_WINDOW_SECONDS = 5, 60
 
 async def run_stack(settings: Settings, restore_from: Path | None = None) -> None:
     """Run until cancelled."""
-    token = settings.api_token.get_secret_value() if settings.api_token else None
-    check_exposure(settings.host, token)
+    check_exposure(settings.host, settings.token)
     folder = layout.stack_folder(settings)
     with ExitStack() as running:
         running.enter_context(_sole_use_of(folder))

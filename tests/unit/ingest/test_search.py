@@ -85,6 +85,13 @@ def test_pages_hold_what_a_plain_filter_finds_best_first(catalogue, wanted, excl
     assert (np.diff([merit(tracks[id]) for id in found]) < 1e-3).all()
 
 
+def test_yeses_lead_in_the_order_of_their_scores(catalogue):
+    index, tracks = catalogue
+    found = [tracks[id] for id in search.find(index, search.Search(["jazz"])).ids]
+    ranks = [("jazz" in track.labels, score(track, "jazz")) for track in found]
+    assert ranks == sorted(ranks, reverse=True) and ranks[0][0]
+
+
 def test_the_review_queue_skips_labelled_and_deleted_tracks(catalogue):
     index, tracks = catalogue
     for learned in (True, False):

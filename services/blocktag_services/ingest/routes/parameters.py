@@ -63,7 +63,7 @@ async def _search(
     labelled: Annotated[str | None, Query(description="Has a yes or a no for this tag.")] = None,
 ) -> Search:
     only = None
-    if ref:
+    if ref is not None:
         track = await asyncio.to_thread(ingest.catalogue.by_ref, ref)
         only = [track.id] if track else []
     return Search(
