@@ -77,6 +77,7 @@ def test_exports_hold_tags_and_labels_apart(service, music, tmp_path):
     assert len(list(tags)) == 10
     service.run("export", "labels", "--tag", "bells", "-o", file := tmp_path / "labels.jsonl")
     assert len([json.loads(line) for line in file.read_text().splitlines()]) == 8
+    assert "--format" in service.run("export", "-o", tmp_path / "tags.xlsx", status=1).stderr
 
 
 def test_bad_files_stop_no_other_and_names_stay_text(service, music, tmp_path):
@@ -87,6 +88,17 @@ def test_bad_files_stop_no_other_and_names_stay_text(service, music, tmp_path):
     shown = HOSTILE.replace("\x1b", "\\x1b")
     assert f"bad {shown}.mp3: " in done.stderr
     assert shown in service.run("search", "--words", "smile").stdout
+
+
+def test_a_track_is_named_as_people_type_it(service, music):
+    track = service.add("Albums/De\u0301ja\u0300 Vu.wav", "ambient", 2)
+    for typed in ("D\u00e9j\u00e0 Vu.wav", "albums/d\u00e9j\u00e0 vu"):
+        assert track in service.run("labels", "show", typed).stderr
+
+
+def test_a_track_without_a_name_is_listed_by_its_id(service, music):
+    track = service.add("", "ambient", 3)
+    assert track in service.run("search", "--limit", 1).stdout
 
 
 def test_labels_are_set_shown_imported_and_undone(service, music, tmp_path):
@@ -100,7 +112,7 @@ def test_labels_are_set_shown_imported_and_undone(service, music, tmp_path):
     (table := tmp_path / "more.csv").write_text("path,tags\ntechno8.wav,club")
     service.run("labels", "import", table)
     assert labels() == {"[/loud]": True, "..": False, "club": True}
-    assert "more.csv" in service.run("labels", "undo").stdout
+    assert "1 of the 1 label of more.csv" in service.run("labels", "undo").stdout
     assert "undone" in service.run("labels", "imports").stdout
 
     service.run("labels", "rename", "[/loud]", "..", status=1)

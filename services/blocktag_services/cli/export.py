@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from blocktag.errors import BlocktagError
 from blocktag_services.cli.remote import DEFAULT_URL, Url, Without, Words, connect, note, save, say
 
 
@@ -18,6 +19,9 @@ class Content(StrEnum):
 class Format(StrEnum):
     CSV = "csv"
     JSONL = "jsonl"
+
+
+_FORMATS = {"": Format.CSV, ".csv": Format.CSV, ".jsonl": Format.JSONL, ".ndjson": Format.JSONL}
 
 
 def command(
@@ -46,8 +50,9 @@ def command(
     """
     from blocktag_services.client.naming import find_tags
 
-    named_jsonl = output is not None and output.suffix.lower() in (".jsonl", ".ndjson")
-    format_ = format_ or (Format.JSONL if named_jsonl else Format.CSV)
+    suffix = output.suffix.lower() if output else ""
+    if not (format_ := format_ or _FORMATS.get(suffix)):
+        raise BlocktagError(f"cannot write {suffix}; name the file .csv or .jsonl, or add --format")
     params = {"format": format_.value, "tag": tags, "exclude": without, "q": words}
     with connect(url) as service:
         find_tags(service, [*(tags or ()), *(without or ())])

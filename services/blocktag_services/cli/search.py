@@ -56,7 +56,7 @@ def command(
         if like:
             path = f"/v1/tracks/{find_track(service, like)['id']}/similar"
             tracks = service.get(path, limit=limit)["tracks"]
-            rows = ([figure(track["similarity"]), track["name"], _about(track)] for track in tracks)
+            rows = ([figure(track["similarity"]), *_described(track)] for track in tracks)
             return print_listing(tracks, format_, ["LIKENESS", "NAME", "TAGS"], rows)
         known = [tag["name"] for tag in find_tags(service, [*(tags or ()), *(without or ())])]
         wanted, excluded = known[: len(tags or ())], known[len(tags or ()) :]
@@ -86,8 +86,13 @@ def print_tracks(tracks: list[dict[str, Any]], tags: list[str], format_: Listing
     def score(track: dict[str, Any], tag: str) -> str:
         return "yes" if track["labels"].get(tag) else figure(track["scores"].get(tag))
 
-    rows = ([*(score(t, tag) for tag in tags), t["name"], _about(t)] for t in tracks)
+    rows = ([*(score(t, tag) for tag in tags), *_described(t)] for t in tracks)
     print_listing(tracks, format_, [*tags, "NAME", "TAGS"], rows)
+
+
+def _described(track: dict[str, Any]) -> tuple[str, str]:
+    """A track that was sent without a name shows its id, which other commands take."""
+    return track["name"] or track["id"], _about(track)
 
 
 def _about(track: dict[str, Any]) -> str:

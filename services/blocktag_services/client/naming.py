@@ -4,8 +4,9 @@ import difflib
 import hashlib
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from blocktag.errors import BlocktagError
 from blocktag.tags import normalise_tag
@@ -36,11 +37,9 @@ def find_track(service: Connection, text: str) -> Json:
             return track
         raise BlocktagError(f"{text!r} is not in the catalogue; send it with `blocktag upload`")
     page = service.get("/v1/tracks", q=text[-_LONGEST_SEARCH:], limit=1000)
-    ending = f"/{text}".casefold()
-    named = [track for track in page["tracks"] if track["name"] == text] or [
-        track for track in page["tracks"] if f"/{track['name']}".casefold().endswith(ending)
-    ]
-    if len(named) == 1 and (named[0]["name"] == text or page["total"] == len(page["tracks"])):
+    exact = [track for track in page["tracks"] if track["name"] == text]
+    named = exact or [track for track in page["tracks"] if _ends_in(track["name"], text)]
+    if len(named) == 1 and (exact or page["total"] == len(page["tracks"])):
         return dict(named[0])
     if not named:
         raise BlocktagError(f"no track is called {text!r}; try `blocktag search --words`")
@@ -68,6 +67,12 @@ def find_by_prefix(records: Sequence[Json], prefix: str, *, what: str, listing: 
         fault = f"more than one {what} starts with" if found else f"there is no {what}"
         raise BlocktagError(f"{fault} {prefix!r}; see `{listing}`")
     return found[0]
+
+
+def _ends_in(name: str, text: str) -> bool:
+    """Whatever the case, with or without the suffix. macOS stores accents apart from letters."""
+    name, text = (unicodedata.normalize("NFC", f"/{part}").casefold() for part in (name, text))
+    return name.endswith(text) or name.removesuffix(PurePosixPath(name).suffix).endswith(text)
 
 
 def _track_known_as(service: Connection, key: str) -> Json | None:
