@@ -5,6 +5,8 @@ import pytest
 from blocktag.messaging import topics
 from blocktag.messaging.kafka.bus import KafkaBus
 from blocktag.messaging.ports import UnavailableError
+from blocktag.storage.database import Database
+from blocktag_services.embedded import DATA_FILE
 from blocktag_services.operations.backup import restore
 from tests.deployments import Deployment, eventually
 from tests.small_catalogue import IDS, SONGS, assert_holds, contents, has_learned, teach
@@ -60,6 +62,16 @@ async def test_a_running_service_is_backed_up_and_restored(tmp_path):
     ]:
         status, output = await copy.command(*arguments)
         assert (status, cause in output, len(output.splitlines())) == (1, True, 1)
+
+
+async def test_a_stack_is_not_mistaken_for_the_serve_that_it_replaced(tmp_path):
+    moved = Deployment(tmp_path)
+    data = moved.settings.data
+    (data / "stack").mkdir(parents=True)
+    Database(data / DATA_FILE).close()
+    status, output = await moved.command("backup", tmp_path / "backup")
+    assert (status, "stack/environment" in output) == (1, True)
+    await succeeds(moved, "backup", tmp_path / "backup", "--data", data)
 
 
 async def test_everything_moves_to_a_cluster_and_back(

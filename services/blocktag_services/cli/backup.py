@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from blocktag.errors import BlocktagError
+
 
 def command(
     folder: Annotated[Path, typer.Argument(help="A new folder for the backup.")],
@@ -20,10 +22,20 @@ def command(
     """
     import asyncio
 
+    from blocktag_services.embedded import DATA_FILE
     from blocktag_services.operations.backup import back_up
     from blocktag_services.settings import load_settings
+    from blocktag_services.stack.layout import stack_folder
 
     settings = load_settings(data=data)
+    stack = stack_folder(settings)
+    # After a move to the stack, the files of `serve` are still there, and out of date.
+    names_serve = data is not None and (data / DATA_FILE).exists()
+    if stack.exists() and not (settings.kafka or names_serve):
+        raise BlocktagError(
+            f"to back up the running stack, first `source {stack / 'environment'}`; "
+            "to back up `serve`, name its folder with --data"
+        )
     files = asyncio.run(back_up(settings, folder, with_audio=audio))
     source = f"the cluster at {settings.kafka}" if settings.kafka else settings.data
     print(f"Backed up {source} into {folder}, with {files} archived files.")
