@@ -95,7 +95,7 @@ def test_a_track_plays_and_shows_all_that_is_known_of_it(page, service, catalogu
 
 def test_a_tag_is_taught_by_keyboard_found_exported_and_rolled_back(page, service, catalogue):
     page.goto("/#/tags")
-    page.get_by_label("Tag to teach").fill("  Glass  Bells")
+    page.get_by_label("Tag to teach").fill("  \uff27lass\u00a0 Bells")
     page.keyboard.press("Enter")
     candidate = page.locator(".candidate .title")
 
@@ -242,6 +242,13 @@ def test_a_table_is_imported_and_undone(page, service, catalogue):
     expect(page.get_by_role("link", name="sleepy", exact=True)).to_have_count(0)
 
 
+def test_a_track_without_a_name_can_be_opened(page, service):
+    track = service.add("", "metal", 301)
+    page.goto("/")
+    page.get_by_role("link", name=f"Untitled {track[:8]}").click()
+    expect(page.locator(".hero h1")).to_have_text(f"Untitled {track[:8]}")
+
+
 def test_deleting_asks_first(page, service):
     track = service.add("doomed.wav", "metal", 300)
     page.goto(f"/#/track?id={track}")
@@ -253,6 +260,18 @@ def test_deleting_asks_first(page, service):
     expect(page).to_have_url(re.compile("#/tracks$"))
     page.go_back()
     expect(page.get_by_text("This is not here any more")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_row_shows_whole_tags_in_one_line(browser, service, width):
+    track = service.add("crowded.wav", "bells", 500)
+    service.label(track, {f"occasion:long name {number}": True for number in range(4)})
+    with watched_page(browser, service.url, viewport={"width": width, "height": 700}) as page:
+        page.goto("/#/tracks?q=crowded")
+        names = page.locator(".track .tag-name")
+        expect(names.first).to_be_in_viewport(ratio=0.9)
+        expect(names.last).not_to_be_in_viewport()
+        assert names.evaluate_all("names => names.every(n => n.scrollWidth <= n.clientWidth)")
 
 
 def test_no_view_is_wider_than_a_phone(browser, service, catalogue):

@@ -25,7 +25,7 @@ export function fileSize(bytes) {
 }
 
 export function trackTitle(track) {
-  return track.title || track.name.split("/").at(-1) || track.name;
+  return track.title || track.name.split("/").at(-1) || `Untitled ${track.id.slice(0, 8)}`;
 }
 
 /** Artist and album where the file has them, or else where it came from. */

@@ -16,3 +16,9 @@ export async function fetchTags(signal) {
 export function ownFirst(names) {
   return names.toSorted((one, other) => builtIn.has(one) - builtIn.has(other));
 }
+
+/** A tag as the service spells it. */
+export function normaliseTag(text) {
+  const plain = text.replace(/[\u200b\u2060\ufeff]/g, "").normalize("NFKC");
+  return plain.toLowerCase().normalize("NFKC").trim().replace(/\s+/g, " ");
+}

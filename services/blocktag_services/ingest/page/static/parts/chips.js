@@ -2,9 +2,11 @@
 
 import { entry, label } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { count } from "../core/format.js";
 import { link } from "../core/router.js";
 import { icon } from "./icons.js";
 
+const MOST_CHIPS = 6;
 const HUES = new Map([
   ["genre", 255],
   ["mood", 60],
@@ -48,13 +50,17 @@ function chip(track, tag) {
   );
 }
 
-export function chips(track, limit) {
-  const more = track.tags.slice(limit);
+/** As many of the track's tags as fit in a line, and how many there are. */
+export function chips(track) {
+  const { tags } = track;
+  if (!tags.length) return h("div.chips", h("span.quiet", "No tag is likely enough"));
   return h(
     "div.chips",
-    track.tags.slice(0, limit).map((tag) => chip(track, tag)),
-    more.length > 0 && h("span.quiet", { title: more.join(", ") }, `+${more.length}`),
-    !track.tags.length && h("span.quiet", "No tag is likely enough"),
+    h(
+      "div.chip-line",
+      tags.slice(0, MOST_CHIPS).map((tag) => chip(track, tag)),
+    ),
+    h("span.quiet.small", { title: tags.join(", ") }, count(tags.length, "tag")),
   );
 }
 

@@ -2,7 +2,7 @@
 
 import { get, send } from "../core/api.js";
 import { h, redraw } from "../core/dom.js";
-import { count, moment } from "../core/format.js";
+import { count, moment, number } from "../core/format.js";
 import { icon } from "./icons.js";
 import { toast, warning } from "./notices.js";
 
@@ -32,8 +32,8 @@ export async function imports(changed, signal) {
   }
 
   async function undo(table) {
-    await send("DELETE", `imports/${table.id}`);
-    toast(`Took back the labels of ${table.name}.`);
+    const { changed: undone, labels } = await send("DELETE", `imports/${table.id}`);
+    toast(`Took back ${number(undone)} of the ${count(labels, "label")} of ${table.name}.`);
     redraw(outcome);
     await Promise.all([load(), changed()]);
   }

@@ -10,7 +10,7 @@ import { MEANING, quality, trend } from "./quality.js";
 import { table } from "./table.js";
 
 const GROUPS = new Map([
-  ["sp", "timbre"],
+  ["sp", "spectral pattern"],
   ["dsp", "onsets"],
   ["vdsp", "variety of onsets"],
   ["lfp", "rhythm"],

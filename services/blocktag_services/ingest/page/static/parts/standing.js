@@ -26,7 +26,7 @@ export function progress(tag, versions, learning) {
           ? "More yeses and noes are needed before its quality can be measured."
           : MEANING,
       ),
-      h("p.small", { title: model.reason }, origin(model)),
+      h("p.small", { title: model.reason }, origin(model, yes >= wanted)),
     ],
     (needs || !tag) && [
       !model && [h("h2", "Not learned yet"), meter(Math.min(1, yes / (wanted || 1)))],
@@ -46,7 +46,9 @@ export function progress(tag, versions, learning) {
   ];
 }
 
-function origin({ origin: source, positives }) {
+function origin({ origin: source, positives }, isTaught) {
+  if (source === "starter" && isTaught)
+    return "Built in. It stays until your version does as well on your answers.";
   if (source === "starter") return "Built in, and measured on other music.";
   if (source === "imported") return "From an imported model.";
   return `Learned from ${number(positives)} of your yeses.`;

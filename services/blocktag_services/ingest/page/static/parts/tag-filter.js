@@ -2,7 +2,7 @@
 
 import { h, redrawOnChange } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { isBuiltIn } from "../core/vocabulary.js";
+import { isBuiltIn, normaliseTag } from "../core/vocabulary.js";
 import { hueOf, kindOf, tagName } from "./chips.js";
 import { icon } from "./icons.js";
 
@@ -80,7 +80,7 @@ export function tagFilter(toggle) {
   }
 
   function draw() {
-    const wanted = finder.value.trim().toLowerCase();
+    const wanted = normaliseTag(finder.value);
     const tags = known
       .filter((tag) => tag.tracks > 0 && tag.name.includes(wanted))
       .sort((one, other) => other.tracks - one.tracks);

@@ -4,6 +4,7 @@ import { get, send, tagPath } from "../core/api.js";
 import { form, h, redrawOnChange } from "../core/dom.js";
 import { count, percent } from "../core/format.js";
 import { go } from "../core/router.js";
+import { normaliseTag } from "../core/vocabulary.js";
 import { confirmed, toast } from "./notices.js";
 
 export function tagSettings(changed) {
@@ -11,7 +12,7 @@ export function tagSettings(changed) {
   let tag;
 
   async function rename({ name }) {
-    const wanted = name.trim().toLowerCase().replace(/\s+/g, " ").normalize();
+    const wanted = normaliseTag(name);
     if (wanted === tag.name) return;
     const merges = (await get("tags")).tags.some((other) => other.name === wanted);
     const consequence = `“${wanted}” exists. The labels of “${tag.name}” join its own, and cannot be told apart again.`;

@@ -9,7 +9,7 @@ import { ownFirst } from "../core/vocabulary.js";
 import { chips, verdict } from "./chips.js";
 import { playButton } from "./player.js";
 
-export function trackList(signal, { chipLimit = 4 } = {}) {
+export function trackList(signal, { showsTags = true } = {}) {
   const element = h("ol.tracks");
   let [rows, question] = [new Map(), null];
 
@@ -28,7 +28,7 @@ export function trackList(signal, { chipLimit = 4 } = {}) {
         ),
         h("span.credit", trackCredit(track)),
       ),
-      outcome(track, question, chipLimit),
+      outcome(track, question, showsTags),
       h(
         "span.time",
         similarity === undefined
@@ -77,7 +77,7 @@ export function trackList(signal, { chipLimit = 4 } = {}) {
   return { element, show, shows };
 }
 
-function outcome(track, question, chipLimit) {
+function outcome(track, question, showsTags) {
   if (track.status === "queued") return h("div.chips", h("span.quiet.working", "Listening…"));
   if (track.status === "deleted") return h("div.chips", h("span.quiet", "Deleted"));
   if (track.status === "failed") {
@@ -91,10 +91,10 @@ function outcome(track, question, chipLimit) {
       ),
     );
   }
-  if (!chipLimit) return h("div.chips");
+  if (!showsTags) return h("div.chips");
   // The tag in question leads, so that a long list of others never hides it.
   const tags = ownFirst(track.tags).toSorted(
     (one, other) => (other === question) - (one === question),
   );
-  return chips({ ...track, tags }, question ? chipLimit - 1 : chipLimit);
+  return chips({ ...track, tags });
 }

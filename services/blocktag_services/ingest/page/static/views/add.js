@@ -99,7 +99,7 @@ function row({ file, name, state, share, held, track, error }) {
         ? h("span.credit.fault", `Damaged: ${track.damaged}`)
         : h("span.credit", parts.join(" / ")),
     ),
-    state === "tagged" ? chips(track, 4) : h("div.chips", outcomes[state]()),
+    state === "tagged" ? chips(track) : h("div.chips", outcomes[state]()),
     h("span.time", fileSize(file.size)),
   ];
 }

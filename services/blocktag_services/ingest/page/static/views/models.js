@@ -55,6 +55,7 @@ export async function models(page, _, signal) {
         "button",
         { onclick, "aria-pressed": isShown, "data-key": model.promoted_at },
         h("span.title", KINDS[model.kind], model.live && h("span.chip", "Live")),
+        h("span.credit", sentence(model.reason)),
         h(
           "span.credit",
           `${moment(model.promoted_at)} · ${count(Object.keys(model.tags).length, "tag")}`,

@@ -4,7 +4,7 @@ import { form, h, redrawOnChange } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { go, link, setTitle } from "../core/router.js";
 import { on, paced } from "../core/signals.js";
-import { fetchTags, isBuiltIn } from "../core/vocabulary.js";
+import { fetchTags, isBuiltIn, normaliseTag } from "../core/vocabulary.js";
 import { tagName } from "../parts/chips.js";
 import { imports } from "../parts/imports.js";
 import { MEANING, quality } from "../parts/quality.js";
@@ -52,14 +52,14 @@ export async function tags(page, _, signal) {
     maxlength: 100,
     autocomplete: "off",
     autocapitalize: "none",
-    placeholder: "Find a tag, or name a new one",
+    placeholder: "Find a tag, or name one",
     "aria-label": "Tag to teach",
     oninput: () => draw(),
   });
   let known = [];
 
   function draw() {
-    const wanted = field.value.trim().toLowerCase();
+    const wanted = normaliseTag(field.value);
     const matching = known.filter(({ name }) => name.includes(wanted));
     const [yours, given] = [matching.filter((tag) => !isBuiltIn(tag)), matching.filter(isBuiltIn)];
     const advice = wanted
@@ -74,7 +74,7 @@ export async function tags(page, _, signal) {
       h("h2", "Built-in tags"),
       h(
         "p.quiet",
-        "Their quality was measured on other music. Teach one, and your version takes its place.",
+        "Their quality was measured on other music. Teach one, and your version takes its place once it does as well on your answers.",
       ),
       table(COLUMNS, given),
     ]);

@@ -6,6 +6,7 @@ import { count, number } from "../core/format.js";
 import { live } from "../core/live.js";
 import { link, setTitle } from "../core/router.js";
 import { latest, on, paced } from "../core/signals.js";
+import { normaliseTag } from "../core/vocabulary.js";
 import { tagName } from "../parts/chips.js";
 import { icon } from "../parts/icons.js";
 import { course } from "../parts/quality.js";
@@ -17,12 +18,7 @@ import { trackList } from "../parts/track-list.js";
 const LISTED = 8;
 
 export async function teach(page, params, signal) {
-  const name = (params.get("tag") ?? "")
-    .toLowerCase()
-    .replace(/[\u200b\u2060\ufeff]/g, "")
-    .trim()
-    .replace(/\s+/g, " ")
-    .normalize();
+  const name = normaliseTag(params.get("tag") ?? "");
   setTitle(`Teach ${name}`);
   const [standing, found] = [
     h("section.card.standing", { "aria-label": "Progress" }),
@@ -81,7 +77,7 @@ export async function teach(page, params, signal) {
 
 /** A rare tag is started fastest from tracks that the person already knows. */
 function examples(tag, signal) {
-  const [list, caption] = [trackList(signal, { chipLimit: 0 }), h("p.quiet")];
+  const [list, caption] = [trackList(signal, { showsTags: false }), h("p.quiet")];
   const fetchTracks = latest((aborted, q) => get("tracks", { q, limit: LISTED }, aborted), signal);
 
   async function oninput({ target }) {

@@ -25,7 +25,7 @@ export async function track(page, params, signal) {
   setTitle(trackTitle(current));
 
   const tags = trackTags(current.id);
-  const similar = trackList(signal, { chipLimit: 0 });
+  const similar = trackList(signal, { showsTags: false });
   const [alerts, stretches, noSimilar] = [
     h("div"),
     h("div", placeholder("Listening through the track…")),
@@ -147,7 +147,7 @@ function heading(current, path) {
       h("p.lead", [current.artist, current.album].filter(Boolean).join(" · ")),
       h(
         "p.facts",
-        facts.map((fact) => h("bdi", fact)),
+        facts.map((fact) => fact && h("bdi", fact)),
       ),
     ),
     h(
