@@ -14,12 +14,11 @@ from blocktag.learning.linear_svm import Fold
 from blocktag.learning.model import Model
 from blocktag.learning.recipes import DEFAULT_RECIPE, Recipe, find_recipe
 from blocktag.learning.training import MIN_POSITIVES, learnable_tags, only_learnable, train
-from blocktag.learning.training_set import NO, YES, FeatureRows, TrainingSet
+from blocktag.learning.training_set import NO, YES, FeatureRows, TrainingSet, batches
 from blocktag.progress import Progress, silent
 
 # A tag that is just frequent enough overall has fewer yeses in each fold's training tracks.
 _FOLD_POSITIVES = 2
-_BATCH_TRACKS = 2_048
 
 
 @dataclass(frozen=True)
@@ -112,8 +111,7 @@ def evaluate(
 
 def _score(stage: Stage, model: Model, data: TrainingSet, test: Indices) -> None:
     columns = np.array([data.tags.index(tag) for tag in model.tags], np.intp)
-    for start in range(0, len(test), _BATCH_TRACKS):
-        rows = test[start : start + _BATCH_TRACKS]
+    for rows in batches(test):
         scores = model.scores(data.features.take(rows))
         stage.scores[np.ix_(rows, columns)] = scores
         stage.decisions[np.ix_(rows, columns)] = scores >= model.thresholds

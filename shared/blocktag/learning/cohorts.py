@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blocktag.arrays import Indices, Mask
-from blocktag.learning.training_set import NO, UNKNOWN, YES
+from blocktag.learning.training_set import NO, UNKNOWN, YES, can_spare_artists
 
 _LEAST_NOES, _AMPLE_NOES = 50, 300
 _SHARED_SHARE = 0.9
-_LEAST_ARTISTS = 3
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def form_cohorts(labels: NDArray[np.int8], borrowed: Mask, artists: Indices) -> 
     for tag in np.argsort(-counts, kind="stable").tolist():
         column = labels[:, tag]
         known = column != UNKNOWN
-        by_artist = all(len(np.unique(artists[column == x])) >= _LEAST_ARTISTS for x in (YES, NO))
+        by_artist = can_spare_artists(artists, column == YES, column == NO)
         for cohort in cohorts:
             if alone[tag] or alone[cohort.tags[0]] or cohort.by_artist != by_artist:
                 continue

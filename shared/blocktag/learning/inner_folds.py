@@ -4,8 +4,7 @@ import numpy as np
 
 from blocktag.arrays import Indices, Mask
 from blocktag.learning.linear_svm import Fold
-
-_LEAST_ARTISTS = 3
+from blocktag.learning.training_set import can_spare_artists
 
 
 def inner_folds(yes: Mask, known: Mask, artists: Indices, count: int) -> list[Fold]:
@@ -14,7 +13,7 @@ def inner_folds(yes: Mask, known: Mask, artists: Indices, count: int) -> list[Fo
     Where yeses or noes come from so few artists that none can be spared, tracks are dealt instead.
     """
     rows = np.flatnonzero(known)
-    if min(len(np.unique(artists[known & side])) for side in (yes, ~yes)) < _LEAST_ARTISTS:
+    if not can_spare_artists(artists, known & yes, known & ~yes):
         artists = np.arange(len(yes))
     _, units, sizes = np.unique(artists[rows], return_inverse=True, return_counts=True)
     yeses = np.bincount(units, yes[rows])

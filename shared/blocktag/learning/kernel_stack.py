@@ -23,10 +23,9 @@ from blocktag.learning.least_squares import FEW_TRACKS
 from blocktag.learning.model import Layer, Model, Section, sigmoid
 from blocktag.learning.model_file import half_precision
 from blocktag.learning.non_music import non_music
-from blocktag.learning.training_set import NO, UNKNOWN, YES, Fit, TrainingSet
+from blocktag.learning.training_set import NO, UNKNOWN, YES, Fit, TrainingSet, batches
 
 _SAMPLE_TRACKS = 2_000
-_BATCH_TRACKS = 2_048
 _NOES_TO_JUDGE_BY = 5
 _CONFIDENCE = 0.95  # Held-out scores flatter a little: the other tracks' were fitted on this one.
 _NON_MUSIC_FROM = 100  # Fewer tracks would be outweighed by the noise.
@@ -95,8 +94,7 @@ def _project(training_set: TrainingSet, rows: Indices, basis: Sequence[KernelMap
     """The one pass over the stored features. Only their principal components stay in memory."""
     points = [np.empty((len(rows), part.projection.size), np.float32) for part in basis]
     in_storage_order = np.argsort(rows)
-    for start in range(0, len(rows), _BATCH_TRACKS):
-        places = in_storage_order[start : start + _BATCH_TRACKS]
+    for places in batches(in_storage_order):
         batch = training_set.features.take(rows[places])
         for part, target in zip(basis, points, strict=True):
             target[places] = part.projection.transform(batch)

@@ -14,7 +14,7 @@ from blocktag.learning.landmarks import MAX_LANDMARKS, LandmarkSpace, fit_kernel
 from blocktag.learning.least_squares import Problem, make_solver
 from blocktag.learning.model import Layer
 from blocktag.learning.model_file import half_precision
-from blocktag.learning.training_set import UNKNOWN, YES
+from blocktag.learning.training_set import UNKNOWN, YES, batches
 
 _RIDGE = 0.4  # For each group.
 _STACK_RIDGE = 5.0
@@ -23,7 +23,6 @@ _STACK_HALF = 2  # With so many other tags, the second stage has half of its sha
 _BORROWED_TRUST = 0.2  # Or the fit would learn by heart that each borrowed track is a no.
 _STIFF_RIDGE = 30.0  # Too stiff to learn each hidden yes as the no that it is given as.
 _WELL_APART = 3.0  # Standard deviations of the yeses.
-_BATCH_TRACKS = 2_048
 
 
 @dataclass(frozen=True)
@@ -124,8 +123,7 @@ def _fit(
         scores[np.flatnonzero(cohort.tracks)[:, None], cohort.tags] = solver.held_out(choice)
         weights[:, :, cohort.tags] = solver.weights(choice)
     unseen = np.flatnonzero(np.isnan(scores).any(axis=1))
-    for start in range(0, len(unseen), _BATCH_TRACKS):
-        rows = unseen[start : start + _BATCH_TRACKS]
+    for rows in batches(unseen):
         parts = zip(spaces, points, weights, strict=True)
         predicted = sum(space.kernel.likeness(own[rows]) @ weight for space, own, weight in parts)
         scores[rows] = np.where(np.isnan(scores[rows]), predicted, scores[rows])

@@ -186,11 +186,6 @@ class Model:
         """A tag that already has the new name makes way."""
         return self.only(set(self.tags) - ({new} - {old})).with_info(old, name=new)
 
-    def with_threshold(self, tag: str, threshold: float) -> "Model":
-        if not 0 <= threshold <= 1:
-            raise ModelError("a threshold is a number from 0 to 1")
-        return self.with_info(tag, threshold=float(threshold))
-
     def with_info(self, tag: str, **changes: object) -> "Model":
         if tag not in self.info:
             raise ModelError(f"the model has no tag {tag!r}")

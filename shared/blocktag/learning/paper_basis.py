@@ -7,10 +7,9 @@ from blocktag.arrays import Floats
 from blocktag.features.groups import GROUPS
 from blocktag.learning.basis import Projection
 from blocktag.learning.recipes import Recipe
-from blocktag.learning.training_set import FeatureRows
+from blocktag.learning.training_set import FeatureRows, batches
 
 _SAMPLE_TRACKS = 2_000
-_BATCH_TRACKS = 2_048
 _SMALL = 64  # Groups of up to so many values are not compressed, as in both papers.
 _STEADY = 1e-5  # A range this small beside the value itself is rounding noise.
 
@@ -24,8 +23,7 @@ def fit_basis(features: FeatureRows, recipe: Recipe) -> tuple[list[Projection], 
         for group in recipe.groups
     ]
     inputs = {part.group: np.empty((len(features), part.size), np.float32) for part in basis}
-    for start in range(0, len(features), _BATCH_TRACKS):
-        rows = np.arange(start, min(start + _BATCH_TRACKS, len(features)))
+    for rows in batches(np.arange(len(features))):
         batch = sample if len(features) == len(chosen) else features.take(rows)
         for part in basis:
             inputs[part.group][rows] = part.transform(batch)

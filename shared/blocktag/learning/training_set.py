@@ -1,16 +1,18 @@
 """What a recipe learns from, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from blocktag.arrays import Features, Floats, Indices
+from blocktag.arrays import Features, Floats, Indices, Mask
 from blocktag.learning.model import Model
 
 YES, NO, UNKNOWN = 1, -1, 0
+_BATCH_TRACKS = 2_048
+_LEAST_ARTISTS = 3
 
 
 class FeatureRows(Protocol):
@@ -58,3 +60,13 @@ class Fit:
     model: Model
     first_stage: Model
     held_out: Floats
+
+
+def batches(rows: Indices) -> Iterator[Indices]:
+    """The rows in order, few enough at a time for their features to fit in memory."""
+    return (rows[start : start + _BATCH_TRACKS] for start in range(0, len(rows), _BATCH_TRACKS))
+
+
+def can_spare_artists(artists: Indices, yes: Mask, no: Mask) -> bool:
+    """Whether yeses and noes each come from enough artists for one to be held out."""
+    return all(len(np.unique(artists[side])) >= _LEAST_ARTISTS for side in (yes, no))

@@ -63,7 +63,9 @@ def test_choosing_renaming_and_combining_tags_keeps_their_scores():
 
 
 def test_thresholds_decide_the_tags_best_first():
-    model = MODEL.with_threshold("jazz", 0.2).with_threshold("calm", 0.9).with_threshold("曲", 0.2)
+    model = MODEL
+    for tag, threshold in {"jazz": 0.2, "calm": 0.9, "曲": 0.2}.items():
+        model = model.with_info(tag, threshold=threshold)
     assert model.decide(np.array([0.3, 0.8, 0.5], np.float32)).tags == ["曲", "jazz"]
     assert model.id != MODEL.id
 
