@@ -24,7 +24,7 @@ def fit_basis(features: FeatureRows, recipe: Recipe) -> tuple[list[Projection], 
     ]
     inputs = {part.group: np.empty((len(features), part.size), np.float32) for part in basis}
     for rows in batches(np.arange(len(features))):
-        batch = sample if len(features) == len(chosen) else features.take(rows)
+        batch = sample if len(rows) == len(chosen) == len(features) else features.take(rows)
         for part in basis:
             inputs[part.group][rows] = part.transform(batch)
     return [_scale_to_unit_range(part, inputs[part.group]) for part in basis], inputs
