@@ -54,12 +54,16 @@ def _encode_with_ffmpeg(
         if kind in _VIDEOS:
             picture = container.add_stream("mpeg4", rate=1, width=32, height=32)
         stream = container.add_stream(codec, 48_000 if codec == "libopus" else rate, layout=layout)
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
         if kind in _VIDEOS:
             blank = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), format="rgb24")
             for blank.pts in range(picture_seconds):
                 container.mux(picture.encode(blank))
             container.mux(picture.encode())
+        length, is_lame = planes.shape[1], codec == "libmp3lame"
+        # PyAV's LAME holds back more than FFmpeg can flush, so silence pushes the end out instead.
+        planes = np.pad(planes, [(0, 0), (0, 100_000 if is_lame else 0)])
         frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
-        container.mux([*stream.encode(frame), *stream.encode()])
+        packets = stream.encode(frame) + ([] if is_lame else stream.encode())
+        container.mux([x for x in packets if x.pts * x.time_base * rate < length])

@@ -49,8 +49,7 @@ def open_container(file: BinaryIO, start: int = 0, *, overlong: bool = False) ->
     spared = 0 if head.startswith((b"wvpk", b"MAC ")) else _trailing_picture(file)
 
     def open_from(start: int, demuxer: str | None) -> InputContainer:
-        cursor = Cursor(file, start, spared)
-        return av.open(cursor, "r", demuxer, container_options=options, metadata_errors="replace")
+        return av.open(Cursor(file, start, spared), "r", demuxer, container_options=options)
 
     tag_size = sum(byte << shift for byte, shift in zip(head[6:], (21, 14, 7, 0), strict=False))
     try:

@@ -49,8 +49,12 @@ class AudioStream:
     @cached_property
     def metadata(self) -> dict[str, str]:
         """The title, artist and album, where the file has them."""
+        # PyAV keeps bytes that are not UTF-8 as lone surrogates, which nothing else can store.
         fields = {
-            key.lower(): " ".join(text.split()) for key, text in self._reader.metadata().items()
+            key.lower(): " ".join(
+                text.encode(errors="surrogateescape").decode(errors="replace").split()
+            )
+            for key, text in self._reader.metadata().items()
         }
         wanted = ("title", "artist", "album")
         return {key: fields[key][:MAX_METADATA_LENGTH] for key in wanted if fields.get(key)}
