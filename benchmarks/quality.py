@@ -55,9 +55,8 @@ def from_little(data, folds, yeses, noes):
         scores = model.scores(data.features.take(test))[:, 0]
         said = scores >= model.thresholds[0]
         f_score = 2 * (said & truth).sum() / (said.sum() + truth.sum())
-        measures.append(
-            [roc_auc_score(truth, scores), average_precision_score(truth, scores), f_score]
-        )
+        ranking = [roc_auc_score(truth, scores), average_precision_score(truth, scores)]
+        measures.append([*ranking, f_score, model.info["tag"].roc_auc])
     return " / ".join(f"{value:.2f}" for value in np.mean(measures, axis=0))
 
 
@@ -103,7 +102,8 @@ def main():
             [count, *(from_little(data, evaluation.folds, count, noes) for noes in (0, count))]
             for count in EXAMPLES
         ]
-        print_table("ROC-AUC / PR-AUC / F-score", ["yeses", "alone", "and as many noes"], rows)
+        title = "ROC-AUC / PR-AUC / F-score / the ROC-AUC that the model states"
+        print_table(title, ["yeses", "alone", "and as many noes"], rows)
     if arguments.music:
         paths = songs(arguments.music)
         header = ["against the WAV", "mean difference", "mean shift", "overlap of tags"]

@@ -41,7 +41,7 @@ def fit_kernel_stack(training_set: TrainingSet, groups: Sequence[str], recipe: s
     basis = tuple(fit_kernel_map(group, sample, min(len(used), MAX_LANDMARKS)) for group in groups)
     points = _project(training_set, used, basis)
     tracks = Labelled(labels[used], borrowed[used], training_set.artist_numbers()[used])
-    tracks = vet_borrowed_noes([LandmarkSpace(x.kernel) for x in basis], points, tracks)
+    tracks, unvetted = vet_borrowed_noes([LandmarkSpace(x.kernel) for x in basis], points, tracks)
     if len(used) >= _NON_MUSIC_FROM:
         basis, points, tracks = _with_non_music(basis, points, tracks)
     music = slice(-len(used), None)
@@ -51,31 +51,37 @@ def fit_kernel_stack(training_set: TrainingSet, groups: Sequence[str], recipe: s
     second = second_stage(first, tracks)
 
     def calibrated(stage: Stage, *before: Layer) -> tuple[Model, Floats]:
-        lines, tags = [], []
+        lines, tags, held_out = [], [], np.full(labels.shape, np.nan, np.float32)
         for column, name in enumerate(training_set.tags):
             own = tracks.labels[music, column]
             scores, truth = stage.scores[music, column][own != UNKNOWN], own[own != UNKNOWN] == YES
             slope, offset = temper(*fit_sigmoid(scores, truth), scores, _CONFIDENCE)
             chances = sigmoid(slope * stage.scores[music, column] + offset)
-            # Vetting flatters the model, so its quality is measured on the noes from before it.
+            threshold = choose_threshold(chances[own != UNKNOWN])
+            # Vetting saw every label, so the tracks are judged in their order from before it.
+            held_out[used, column] = chances = _in_order_of(unvetted[:, column], chances)
             given = training_set.labels[used, column]
             noes = int((given == NO).sum())
             judged = given if noes >= _NOES_TO_JUDGE_BY else labels[used, column]
             selected = np.compress(kept[:, column], groups).tolist()
             known = judged != UNKNOWN
             info = describe_tag(name, chances[known], judged[known] == YES, selected)
-            threshold = choose_threshold(chances[own != UNKNOWN])
             tags.append(replace(info, negatives=noes, threshold=threshold))
             lines.append((slope, offset))
         slopes, offsets = np.array(lines, np.float32).T.copy()
         last = Layer(stage.layer.weights * slopes, offsets, stage.layer.kernel)
         section = Section(recipe, basis, (*before, last), tuple(tags))
-        return Model((section,)), sigmoid(stage.scores[music] * slopes + offsets)
+        return Model((section,)), held_out
 
-    model, probabilities = calibrated(second, first.layer)
-    held_out = np.full(labels.shape, np.nan, np.float32)
-    held_out[used] = probabilities
+    model, held_out = calibrated(second, first.layer)
     return Fit(model, calibrated(first)[0], held_out)
+
+
+def _in_order_of(scores: Floats, chances: Floats) -> Floats:
+    """Deal the chances out again among the tracks that have a score, the highest to the highest."""
+    scored, dealt = np.flatnonzero(np.isfinite(scores)), chances.copy()
+    dealt[scored[np.argsort(scores[scored])]] = np.sort(chances[scored])
+    return dealt
 
 
 def _landmarks_first(labels: NDArray[np.int8]) -> Indices:

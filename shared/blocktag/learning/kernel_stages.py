@@ -63,13 +63,15 @@ class Stage:
 
 def vet_borrowed_noes(
     spaces: Sequence[LandmarkSpace], points: Sequence[Floats], tracks: Labelled
-) -> Labelled:
+) -> tuple[Labelled, Floats]:
     """Give back the borrowed noes that probably are yeses.
 
     Those are the ones that score above a quarter of the yeses and, if the yeses stand well apart
-    from the rest, all on their side of the gap.
+    from the rest, all on their side of the gap. Also returns the held-out scores from before,
+    as (tracks, tags), with NaN where nothing was vetted.
     """
     labels, everything = tracks.labels.copy(), np.ones((len(spaces), 1), bool)
+    unvetted = np.full(labels.shape, np.nan, np.float32)
     for tag in np.flatnonzero(tracks.borrowed.any(axis=0)):
         alone = Labelled(tracks.labels[:, tag, None], tracks.borrowed[:, tag, None], tracks.artists)
         cohort = alone.cohorts[0]
@@ -79,12 +81,13 @@ def vet_borrowed_noes(
             make_solver(alone.problem(cohort, spaces, points, ridge)).held_out(everything)[:, 0]
             for ridge in (_RIDGE, _STIFF_RIDGE)
         )
+        unvetted[rows, tag] = usual
         suspect = usual > max(np.quantile(usual[yes], 0.25), np.median(usual[~yes]))
         gap = np.median(stiff[yes]) - np.median(stiff[~yes])
         if gap > _WELL_APART * stiff[yes].std():
             suspect = stiff > np.median(stiff[yes]) - gap / 2
         labels[rows[suspect & tracks.borrowed[rows, tag]], tag] = UNKNOWN
-    return Labelled(labels, tracks.borrowed, tracks.artists)
+    return Labelled(labels, tracks.borrowed, tracks.artists), unvetted
 
 
 def first_stage(

@@ -25,6 +25,7 @@ class Problem:
     points: Sequence[Floats]
     """For each group, a row for each track."""
     targets: Floats
+    """Centred, and zero where the label is unknown."""
     artists: Indices
     ridge: Floats
     """For each track. The larger it is, the less the track counts."""
@@ -39,7 +40,7 @@ class TrackSolver:
 
     def __init__(self, problem: Problem) -> None:
         self._groups = list(zip(problem.spaces, problem.points, strict=True))
-        self._targets, artists = problem.targets, problem.artists
+        self._targets, self._ridge, artists = problem.targets, problem.ridge, problem.artists
         self._kernels = [space.kernel.likeness(points, points) for space, points in self._groups]
         self._full = sum(self._kernels, np.diag(problem.ridge))
         by_artist, sizes = np.argsort(artists, kind="stable"), np.bincount(artists)
@@ -48,13 +49,19 @@ class TrackSolver:
         self._artists = [by_artist[size_of == size].reshape(-1, size) for size in set(size_of)]
 
     def held_out(self, kept: Mask) -> Floats:
-        scores = self._targets.copy()
+        """The other artists' targets are centred again. Or leaving out a yes would tip the rest
+        towards no, and with twenty labels that outweighs what was learned."""
+        scores, known = np.empty_like(self._targets), (self._targets != 0).astype(np.float32)
         for groups, tags in _choices(kept):
             inverse = self._inverse(groups)
-            coefficients = inverse @ self._targets[:, tags]
+            both = np.stack([self._targets[:, tags], known[:, tags]])
+            coefficients, weighted = inverse @ both, both / self._ridge[:, None]
+            totals = weighted.sum(axis=1)[:, None, None]
             for rows in self._artists:
                 own = inverse[rows[:, :, None], rows[:, None, :]]
-                scores[rows[:, :, None], tags] -= np.linalg.solve(own, coefficients[rows])
+                of_targets, of_ones = both[:, rows] - np.linalg.solve(own, coefficients[:, rows])
+                sums, trust = totals - weighted[:, rows].sum(axis=2, keepdims=True)
+                scores[rows[:, :, None], tags] = of_targets - of_ones * sums / trust.clip(1e-3)
         return scores
 
     def weights(self, kept: Mask) -> list[Floats]:

@@ -110,6 +110,18 @@ def test_held_out_scores_know_nothing_of_the_artist():
     assert quality[0] < 0.65 < 0.95 < quality[1]
 
 
+@pytest.mark.parametrize("unlabelled", [0, 150])
+def test_twenty_labels_without_meaning_are_shown_as_chance(unlabelled):
+    labels = np.array([YES, NO] * 10 + [UNKNOWN] * unlabelled, np.int8)[:, None]
+
+    def shown(seed):
+        sound = np.random.default_rng(seed).standard_normal((len(labels), 57), np.float32)
+        labelled = TrainingSet(ArrayRows({"timbre": sound}), ("x",), labels, [""] * len(labels))
+        return fit_kernel_stack(labelled, ["timbre"], "default").model.info["x"].roc_auc
+
+    assert np.mean([shown(seed) for seed in range(24)]) == pytest.approx(0.5, abs=0.08)
+
+
 def test_the_sigmoid_is_recovered_and_never_turns_over():
     random = np.random.default_rng(0)
     scores = random.normal(5, 2, 20_000)

@@ -22,12 +22,14 @@ def make_problem(count, seed=0):
     )
 
 
-def predict(problem, groups, tag, train, test):
+def predict(problem, groups, tag, train, test, centre=0):
     kernel = sum(
         problem.spaces[g].kernel.likeness(problem.points[g], problem.points[g]) for g in groups
     )
     ridge = KernelRidge(kernel="precomputed")
-    ridge.fit(kernel[np.ix_(train, train)], problem.targets[train, tag], 1 / problem.ridge[train])
+    ridge.fit(
+        kernel[np.ix_(train, train)], problem.targets[train, tag] - centre, 1 / problem.ridge[train]
+    )
     return ridge.predict(kernel[np.ix_(test, train)])
 
 
@@ -36,7 +38,8 @@ def test_solvers_agree_with_refitting_from_scratch(solver_type):
     problem = make_problem(90)
     kept = np.array([[True, False], [True, True], [True, False]])
     artists, everyone = problem.artists, np.arange(90)
-    folds = len(set(artists)) if solver_type is TrackSolver else 5
+    is_exact = solver_type is TrackSolver
+    folds = len(set(artists)) if is_exact else 5
     solver = solver_type(problem)
     held_out = solver.held_out(kept)
     parts = zip(problem.spaces, problem.points, solver.weights(kept), strict=True)
@@ -46,7 +49,8 @@ def test_solvers_agree_with_refitting_from_scratch(solver_type):
         expected = predict(problem, groups, tag, everyone, everyone)
         np.testing.assert_allclose(fitted[:, tag], expected, atol=3e-3)
         for train, test in GroupKFold(folds).split(everyone, groups=artists):
-            expected = predict(problem, groups, tag, train, test)
+            centre = np.average(problem.targets[train, tag], weights=1 / problem.ridge[train])
+            expected = predict(problem, groups, tag, train, test, centre if is_exact else 0)
             np.testing.assert_allclose(held_out[test, tag], expected, atol=3e-3)
 
 
