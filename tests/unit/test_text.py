@@ -17,7 +17,8 @@ def test_a_tag_has_one_spelling(typed):
 
 
 @pytest.mark.parametrize(
-    ("typed", "cause"), [(" ", "empty"), ("a\x1b", "control"), ("a" * 101, "longer")]
+    ("typed", "cause"),
+    [(" ", "empty"), ("a\x1b", "control"), ("a" * 101, "longer"), ("..", "cannot be")],
 )
 def test_what_is_no_tag_is_refused(typed, cause):
     with pytest.raises(LabelError, match=cause):

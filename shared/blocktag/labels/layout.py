@@ -10,6 +10,10 @@ from blocktag.labels.cells import answer_in, is_blank, is_count, plain_value
 from blocktag.labels.columns import KEYS, Role, columns_of, names_tracks, plain_name, role_of
 from blocktag.labels.table import Cell, Grid
 
+_REJECTION = re.compile(
+    r"reject(ed)?|denied|declined|removed|deleted|wrong|incorrect|negative|absent", re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -45,6 +49,9 @@ def find_layout(grid: Grid) -> Layout:
     answered = [c for c in tag_columns if any(isinstance(x, dict) for x in column_cells(grid, c))]
     if answered:
         return Layout(single, answered, None, [], False, True)
+
+    if "modeltags" in map(plain_name, grid.header):
+        raise LabelError("this export holds the model's guesses; use `blocktag export labels`")
 
     # A matrix may well have a tag called `style` or `tag1`.
     doubtful = [c for c in tag_columns if plain_name(grid.header[c]) not in ("tag", "tags")]
@@ -101,10 +108,11 @@ def _value_column(grid: Grid, tags: int) -> int | None:
     if found := answers + columns_of(grid.header, Role.COUNT):
         return found[0]
     for column, name in enumerate(grid.header if names[tags] == "tag" else []):
-        if role_of(name) is None and name and _is_flag(grid, column, strict=False):
+        rejects = any(_REJECTION.fullmatch(cell) for cell in _distinct(grid, column))
+        if role_of(name) is None and name and (rejects or _is_flag(grid, column, strict=False)):
             raise LabelError(
-                f"the column {name[:40]!r} holds yes and no; "
-                "call it label if it says whether the tag applies, or else remove it"
+                f"the column {name[:40]!r} holds yes and no; if it says whether the tag applies, "
+                "call it label and write yes or no, or else remove it"
             )
     return None
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -163,6 +164,8 @@ def test_an_exported_implied_no_stays_implied():
         (b"path,tags\na.mp3,rock\n,pop", "row 3: there are tags but no track"),
         (b"path,rock\na.mp3,1\nb.mp3,0\nc.mp3,maybe", "row 4: 'maybe' under 'rock'"),
         (b"path,rock\na.mp3,1\nb.mp3,0\nc.mp3,-1", "both 0 and -1"),
+        (b"path,tag,status\na.mp3,rock,open\na.mp3,pop,Rejected", "'status' holds yes and no"),
+        (b"id,name,model_tags\n1,a.mp3,rock", "model's guesses"),
         (b"path,tag,agreed\na.mp3,rock,no", "'agreed' holds yes and no"),
         (b"path,tag,label\na.mp3,rock,rejected", "row 2: 'rejected' for 'rock' is not yes or no"),
         (b"path,tag,confidence\na.mp3,rock,3", "row 2: '3' for 'rock' is not yes or no"),
@@ -186,7 +189,8 @@ def test_a_bad_table_names_its_row_and_the_cause(data, message):
 
 
 _text = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_size=8)
-_labels = st.dictionaries(_text.map(normalise_tag), st.booleans(), min_size=1, max_size=4)
+_tags = _text.filter(lambda text: unicodedata.normalize("NFKC", text).strip(". "))
+_labels = st.dictionaries(_tags.map(normalise_tag), st.booleans(), min_size=1, max_size=4)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
