@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from blocktag.errors import BlocktagError
+from blocktag.wording import count
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Format,
     Listing,
     Url,
     connect,
-    count,
     local_time,
     note,
     print_listing,

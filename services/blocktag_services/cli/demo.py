@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from blocktag.errors import BlocktagError
-from blocktag_services.cli.remote import DEFAULT_URL, Listing, connect, count, say
+from blocktag.wording import count
+from blocktag_services.cli.remote import DEFAULT_URL, Listing, connect, say
 from blocktag_services.cli.search import print_tracks
 from blocktag_services.cli.upload import send_collection
 

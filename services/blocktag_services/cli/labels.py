@@ -8,6 +8,7 @@ import typer
 
 from blocktag.errors import BlocktagError, LabelError
 from blocktag.tags import normalise_tag
+from blocktag.wording import count
 from blocktag_services.cli import vocabulary
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
@@ -15,7 +16,6 @@ from blocktag_services.cli.remote import (
     Listing,
     Url,
     connect,
-    count,
     figure,
     local_time,
     note,

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from blocktag.wording import count
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Format,
     Listing,
     Url,
     connect,
-    count,
     figure,
     local_time,
     print_listing,

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from blocktag.errors import BlocktagError
+from blocktag.output import check_output, whole_file
+from blocktag.wording import count
 from blocktag_services.cli.options import printable
 
 if TYPE_CHECKING:
@@ -56,10 +56,6 @@ def say(text: str) -> None:
 def note(text: str) -> None:
     """For the person, and not for a program that reads the output."""
     print(printable(text), file=sys.stderr, flush=True)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def figure(value: float | None) -> str:
@@ -114,14 +110,8 @@ def report_import(result: dict[str, Any]) -> None:
 
 def save(chunks: Iterable[bytes], path: Path) -> None:
     """Write the whole file or nothing, so that a broken download replaces no good one."""
-    if not path.parent.is_dir():
-        raise BlocktagError(f"there is no folder {str(path.parent)!r}")
-    if path.exists() and not path.is_file():  # Such as a pipe, which must not be replaced.
-        with path.open("wb") as stream:
-            return stream.writelines(chunks)
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".blocktag-") as folder:
-        with (partial := Path(folder, "partial")).open("wb") as stream:
-            stream.writelines(chunks)
-        partial.replace(path)
-    return None
+    is_stream = path.exists() and not path.is_file()  # Such as a pipe, which must not be replaced.
+    if not is_stream:
+        check_output(path)
+    with path.open("wb") if is_stream else whole_file(path) as stream:
+        stream.writelines(chunks)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from blocktag.errors import BlocktagError
+from blocktag.wording import count
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Format,
@@ -13,7 +14,6 @@ from blocktag_services.cli.remote import (
     Without,
     Words,
     connect,
-    count,
     figure,
     note,
     print_listing,

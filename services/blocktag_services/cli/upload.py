@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from blocktag.errors import LabelError
+from blocktag.wording import count
 from blocktag_services.cli.options import AudioPaths
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Url,
     connect,
-    count,
     note,
     note_problems,
     report_import,

@@ -6,13 +6,13 @@ import typer
 
 from blocktag.errors import BlocktagError
 from blocktag.tags import normalise_tag
+from blocktag.wording import count
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Format,
     Listing,
     Url,
     connect,
-    count,
     figure,
     print_listing,
     say,

@@ -59,7 +59,7 @@ USUAL_GROUPS = tuple(dict.fromkeys(PATTERNS + DEFAULT_GROUPS))
 
 
 def find_groups(names: Iterable[str]) -> dict[str, FeatureGroup]:
-    wanted = [name.strip().lower() for name in names]
+    wanted = [name.strip().lower() for name in ([names] if isinstance(names, str) else names)]
     unknown = [name for name in wanted if name not in GROUPS]
     if unknown or not wanted:
         raise BlocktagError(
