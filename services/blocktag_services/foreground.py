@@ -11,22 +11,22 @@ from contextlib import contextmanager, suppress
 
 class Foreground:
     def __init__(self) -> None:
-        self._uploads = 0
+        self.uploads = 0
         self._idle = asyncio.Event()
 
     @contextmanager
     def busy(self) -> Iterator[None]:
-        self._uploads += 1
+        self.uploads += 1
         self._idle.clear()
         try:
             yield
         finally:
-            self._uploads -= 1
-            if not self._uploads:
+            self.uploads -= 1
+            if not self.uploads:
                 self._idle.set()
 
     async def lull(self, longest: float = 0.2) -> None:
         """Wait for a moment without uploads, but not so long that steady ones starve the caller."""
-        if self._uploads:
+        if self.uploads:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._idle.wait(), longest)

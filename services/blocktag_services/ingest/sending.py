@@ -13,12 +13,14 @@ from blocktag.messaging import codec, topics
 from blocktag.messaging.messages import Chunk
 from blocktag.messaging.ports import Bus, UnavailableError
 from blocktag_services.foreground import Foreground
+from blocktag_services.ingest.decoder import Piece
 from blocktag_services.ingest.decoders import Decoders
 from blocktag_services.workers import Workers
 
 BULK_SECONDS = 600
 # For a file that does not state its length: ten minutes at 320 kbit/s.
 _BULK_BYTES = 24_000_000
+_BATCH_CHUNKS = 12
 
 
 class Header(NamedTuple):
@@ -114,14 +116,24 @@ class Sender:
             async with self._decoders[bulk].borrow() as decoder:
                 attempt = Attempt(self._bus, track, generation, header, bulk)
                 try:
-                    async for piece in decoder.pieces(file):
-                        attempt.duration, attempt.damaged = piece.duration, piece.damaged
-                        await attempt.send(piece.scale, piece.pcm, "last" if piece.last else None)
+                    await self._send_pieces(attempt, decoder.pieces(file))
                 except BaseException:
                     await attempt.abort()
                     raise
             yield attempt
             await attempt.confirm()
+
+    async def _send_pieces(self, attempt: Attempt, pieces: AsyncIterator[Piece]) -> None:
+        held: list[Piece] = []
+        async for piece in pieces:
+            attempt.duration, attempt.damaged = piece.duration, piece.damaged
+            held.append(piece)
+            # A lone upload is analysed while it is decoded. A crowd saves hand-overs instead.
+            is_alone = not attempt.bulk and self._foreground.uploads == 1
+            if is_alone or piece.last or len(held) == _BATCH_CHUNKS:
+                for ready in held:
+                    await attempt.send(ready.scale, ready.pcm, "last" if ready.last else None)
+                held.clear()
 
     def _read_header(self, file: BinaryIO) -> Header:
         with open_audio(file, max_seconds=self._max_seconds) as audio:

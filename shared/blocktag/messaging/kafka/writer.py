@@ -13,8 +13,8 @@ from blocktag.messaging.kafka.cluster import KafkaCluster
 from blocktag.messaging.ports import UnavailableError
 from blocktag.messaging.topics import Topic
 
-# Three chunks of audio, within the megabyte that a broker takes by default.
-_BATCH_BYTES = 800_000
+# Four chunks of audio, within the mebibyte that a broker takes by default.
+_BATCH_BYTES = 1_045_000
 
 
 class TopicWriter:
