@@ -77,8 +77,8 @@ class CompressedReader(Reader):
                 yield from _drain(queue)
                 queue, wanted = av.AudioFifo(), 0
                 queue.write(frame)
-            wanted = wanted or piece_frames(frame.rate, frame.layout.nb_channels)
             if queue.samples >= wanted:
+                wanted = piece_frames(frame.rate, frame.layout.nb_channels)
                 yield from queue.read_many(wanted)
         yield from _drain(queue)
 

@@ -76,16 +76,28 @@ def _downmix(samples: NDArray[Any]) -> Floats:
         full_scale = (int(limits.max) - int(limits.min) + 1) / 2
         if samples.dtype != np.int16:
             samples = samples.astype(np.float32) - np.float32(limits.min + full_scale)
-    probe = samples[::_POLARITY_STRIDE].astype(np.float64)
-    products = probe.T @ probe
-    energies = products.diagonal()
-    strongest = energies.argmax()
-    inverted = products[strongest] < _INVERTED * np.sqrt(energies * energies[strongest])
-    weights = (np.where(inverted, -1, 1) / (len(energies) * full_scale)).astype(np.float32)
+    probe = np.ascontiguousarray(samples.T[:, ::_POLARITY_STRIDE], np.float32)
+    weights = _polarities(probe) / np.float32(len(probe) * full_scale)
     if samples.flags.c_contiguous and len(weights) == 2:
         return _mix_pairs(samples.reshape(-1), weights[0], weights[1])
     mono: Floats = np.einsum("fc,c->f", samples, weights)
     return mono
+
+
+@kernel
+def _polarities(channels: Floats) -> Floats:
+    energies, polarities = np.zeros(len(channels)), np.ones(len(channels), np.float32)
+    for channel, samples in enumerate(channels):
+        for sample in samples:
+            energies[channel] += sample * sample
+    strongest = energies.argmax()
+    for channel, samples in enumerate(channels):
+        product = 0.0
+        for i in range(len(samples)):
+            product += samples[i] * channels[strongest, i]
+        if product < _INVERTED * np.sqrt(energies[channel] * energies[strongest]):
+            polarities[channel] = -1
+    return polarities
 
 
 @kernel
