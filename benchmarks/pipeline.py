@@ -44,15 +44,15 @@ def timed(work: Callable[..., object], *arguments: object) -> float:
 
 class Service:
     def __init__(self, process: Child, client: httpx.Client) -> None:
-        self._process, self._client = process, client
+        self._process, self.client = process, client
 
     def is_ready(self) -> bool:
         with suppress(httpx.TransportError):
-            return self._client.get("/readyz").is_success
+            return self.client.get("/readyz").is_success
         return False
 
     def tag(self, mp3: bytes, bulk: bool = False) -> None:
-        answer = self._client.post("/v1/tracks", params={"wait": 600, "bulk": bulk}, content=mp3)
+        answer = self.client.post("/v1/tracks", params={"wait": 600, "bulk": bulk}, content=mp3)
         if answer.raise_for_status().json()["status"] != "tagged":
             raise RuntimeError(answer.text)
 
