@@ -32,22 +32,23 @@ FILES = {CLIP: 6, TRACK: 2}
 FOLDER_TRACKS = 200
 
 
-def race(*contestants, rounds=5):
-    """The median seconds of each, taking turns after one round to warm up."""
-    times = np.empty((rounds + 1, len(contestants)))
-    for turn, place in np.ndindex(times.shape):
+def race(*contestants, rounds=7):
+    """The seconds that each takes for its list of calls. They take turns call by call, and each
+    call counts with its best round, since other tenants of a machine only ever add time."""
+    times = np.empty((rounds, len(contestants[0]), len(contestants)))
+    for turn, call, place in np.ndindex(times.shape):
         start = time.perf_counter()
-        contestants[place]()
-        times[turn, place] = time.perf_counter() - start
-    return np.median(times[1:], axis=0)
+        contestants[place][call]()
+        times[turn, call, place] = time.perf_counter() - start
+    return times.min(axis=0).sum(axis=0)
 
 
 def each(work, inputs):
-    return lambda: [work(one) for one in inputs]
+    return [partial(work, one) for one in inputs]
 
 
 def run(*command):
-    return partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+    return [partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)]
 
 
 def pcm(path):
@@ -110,13 +111,13 @@ def commands(tagger, inputs, mix):
             Path(folder, f"{number}.mp3").symlink_to(tracks[number % len(tracks)])
         paths = list(Path(folder).iterdir())
         library, command = race(
-            each(tagger.tag, paths[:20]), run(*BLOCKTAG, "tag", folder), rounds=1
+            [lambda: list(map(tagger.tag, paths[:20]))], run(*BLOCKTAG, "tag", folder), rounds=2
         )
     what = f"`blocktag tag`, {FOLDER_TRACKS} tracks, {usable_cores()} cores: times the library"
     yield what, f"{library / 20 * FOLDER_TRACKS / command:.2f}"
     for kind in ("wav", "mp3"):
         long, short = race(
-            partial(tagger.tag, mix(kind)), partial(tagger.tag, inputs(TRACK, kind)[0]), rounds=2
+            each(tagger.tag, [mix(kind)]), each(tagger.tag, inputs(TRACK, kind)[:1]), rounds=3
         )
         yield (
             f"1-hour {kind}, for each second: times a 4-minute one",
@@ -146,7 +147,7 @@ def profile(tagger, paths):
 
     for samples in 5 * [pcm(path) for path in paths]:
         analyzer = Analyzer(tagger.model.groups)
-        timed("STFT, bands, peaks, drift", each(analyzer.feed, np.array_split(samples, 20)))
+        timed("STFT, bands, peaks, drift", list, map(analyzer.feed, np.array_split(samples, 6)))
         frames = analyzer.frames()
         features = {x: timed(x, GROUPS[x].summarise, frames).ravel() for x in tagger.model.groups}
         timed("model", tagger.model.predict, features)
