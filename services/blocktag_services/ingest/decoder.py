@@ -9,11 +9,9 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import msgspec
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from blocktag.arrays import Floats
-from blocktag.audio import CHUNK_SAMPLES, open_audio, warm_up
+from blocktag.audio import open_audio, warm_up
 from blocktag.errors import AudioError, AudioLimitError
 from blocktag.messaging.payloads import pack_samples
 
@@ -44,21 +42,10 @@ Answer = Ready | Piece | Refusal
 
 
 def _decode(file: BinaryIO, max_seconds: float) -> Iterator[Piece | Refusal]:
-    """Pieces as full as they can be, for each costs a message."""
-
-    def piece(samples: Floats, *, last: bool) -> Piece:
-        return Piece(*pack_samples(samples), last, audio.duration, audio.damaged)
-
-    held: list[Floats] = []
     try:
         with open_audio(file, max_seconds=max_seconds) as audio:
-            for samples in audio:
-                held.append(samples)
-                if sum(map(len, held)) > CHUNK_SAMPLES:
-                    joined = np.concatenate(held)
-                    held = [joined[CHUNK_SAMPLES:]]
-                    yield piece(joined[:CHUNK_SAMPLES], last=False)
-            yield piece(np.concatenate(held), last=True)
+            for chunk in audio:
+                yield Piece(*pack_samples(chunk), audio.ended, audio.duration, audio.damaged)
     except AudioError as error:
         yield Refusal(str(error), isinstance(error, AudioLimitError))
 

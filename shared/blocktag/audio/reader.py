@@ -13,7 +13,7 @@ Piece = tuple[NDArray[Any], float]
 """Samples as (frames, channels), and their rate."""
 
 CUT_SHORT = "the file ends before the audio does"
-_PIECE_SAMPLES = 1 << 19  # Over all channels. Decoding slows each time that analysis interrupts it.
+_PIECE_SAMPLES = 1 << 17  # Over all channels: small enough to stay in the processor's cache.
 
 
 class Reader:

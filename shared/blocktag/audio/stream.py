@@ -34,8 +34,9 @@ _UNCOMPRESSED = re.compile(
 class AudioStream:
     """Iterate once for chunks of finite mono float32 at `SAMPLE_RATE`.
 
-    `duration` and `damaged` (the cause, or None) are final after the last chunk. Iterating raises
-    `AudioError` for audio that is too long, and at the end for silence or no audio at all.
+    `duration` and `damaged` (the cause, or None) are final with the last chunk, as `ended` shows.
+    Iterating raises `AudioError` for audio that is too long, and in place of the last chunk for
+    silence or no audio at all.
     """
 
     def __init__(self, reader: Reader, max_seconds: float) -> None:
@@ -45,6 +46,7 @@ class AudioStream:
         self._reader, self._max_seconds = reader, max_seconds
         self._converter = Converter()
         self._samples = 0
+        self.ended = False
 
     @cached_property
     def metadata(self) -> dict[str, str]:
@@ -69,17 +71,24 @@ class AudioStream:
         return self._reader.damaged or repaired
 
     def __iter__(self) -> Iterator[Floats]:
-        audible = False
+        """Chunks are full but for the last: decoding slows each time that it is interrupted."""
+        audible, chunk, filled = False, np.empty(CHUNK_SAMPLES, np.float32), 0
         for mono in self._converted():
             self._samples += len(mono)
             check_duration(self.duration, self._max_seconds)
             audible = audible or is_audible(mono)
-            for start in range(0, len(mono), CHUNK_SAMPLES):
-                yield mono[start : start + CHUNK_SAMPLES]
+            while len(mono) > (room := CHUNK_SAMPLES - filled):
+                chunk[filled:], mono = mono[:room], mono[room:]
+                yield chunk
+                chunk, filled = np.empty_like(chunk), 0
+            chunk[filled : filled + len(mono)] = mono
+            filled += len(mono)
         if not audible and self.damaged:
             raise AudioError(f"the file holds no audio: {self.damaged}")
         if not audible:
             raise silence_error() if self._samples else AudioError("the file holds no audio")
+        self.ended = True
+        yield chunk[:filled]
 
     def _converted(self) -> Iterator[Floats]:
         for samples, rate in self._reader.pieces():
