@@ -14,7 +14,7 @@ ENV PATH=/opt/blocktag/bin:$PATH \
     BLOCKTAG_DATA=/data
 USER 10001
 WORKDIR /data
-RUN python -c "from blocktag.features import warm_up; warm_up()"
+RUN python -c "from blocktag import audio, features; audio.warm_up(); features.warm_up()"
 EXPOSE 8400
 ENTRYPOINT ["blocktag"]
 CMD ["serve"]
