@@ -16,8 +16,6 @@ def normalise_tag(text: str) -> str:
     tag = " ".join(unicodedata.normalize("NFKC", plain.lower()).split())
     if not tag:
         raise LabelError("a tag cannot be empty")
-    if tag in (".", ".."):  # A browser would take it out of the tag's address.
-        raise LabelError(f"{tag!r} cannot be a tag")
     if len(tag) > MAX_TAG_LENGTH:
         raise LabelError(f"the tag {tag[:30]!r}... is longer than {MAX_TAG_LENGTH} characters")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in tag):

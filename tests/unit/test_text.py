@@ -17,8 +17,7 @@ def test_a_tag_has_one_spelling(typed):
 
 
 @pytest.mark.parametrize(
-    ("typed", "cause"),
-    [(" ", "empty"), ("a\x1b", "control"), ("a" * 101, "longer"), ("..", "cannot be")],
+    ("typed", "cause"), [(" ", "empty"), ("a\x1b", "control"), ("a" * 101, "longer")]
 )
 def test_what_is_no_tag_is_refused(typed, cause):
     with pytest.raises(LabelError, match=cause):

@@ -13,9 +13,7 @@ from blocktag.labels.table import Cell
 from blocktag.tags import normalise_tag
 
 IMPLIED_NO = "implied no"
-_BLANK = frozenset(
-    ["", "-", ".", "..", "?", "n/a", "#n/a", "na", "nan", "null", "none", "<na>", "[]"]
-)
+_BLANK = frozenset(["", "-", "?", "n/a", "#n/a", "na", "nan", "null", "none", "<na>", "[]"])
 _YES = "1 yes y true t x ✓ ✔ wahr vrai ja oui"
 _NO = "0 -1 no n false f falsch faux nein non"
 _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys([*_NO.split(), IMPLIED_NO], False)

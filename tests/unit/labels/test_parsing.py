@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -189,8 +188,7 @@ def test_a_bad_table_names_its_row_and_the_cause(data, message):
 
 
 _text = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_size=8)
-_tags = _text.filter(lambda text: unicodedata.normalize("NFKC", text).strip(". "))
-_labels = st.dictionaries(_tags.map(normalise_tag), st.booleans(), min_size=1, max_size=4)
+_labels = st.dictionaries(_text.map(normalise_tag), st.booleans(), min_size=1, max_size=4)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
