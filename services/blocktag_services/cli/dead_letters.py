@@ -6,6 +6,7 @@ import typer
 
 from blocktag.errors import BlocktagError
 from blocktag.wording import count
+from blocktag_services.cli.options import note
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Format,
@@ -13,7 +14,6 @@ from blocktag_services.cli.remote import (
     Url,
     connect,
     local_time,
-    note,
     print_listing,
     say,
 )

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from blocktag.errors import BlocktagError
-from blocktag_services.cli.remote import DEFAULT_URL, Url, Without, Words, connect, note, save, say
+from blocktag_services.cli.options import note
+from blocktag_services.cli.remote import DEFAULT_URL, Url, Without, Words, connect, save, say
 
 
 class Content(StrEnum):

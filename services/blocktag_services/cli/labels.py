@@ -10,6 +10,7 @@ from blocktag.errors import BlocktagError, LabelError
 from blocktag.tags import normalise_tag
 from blocktag.wording import count
 from blocktag_services.cli import vocabulary
+from blocktag_services.cli.options import note
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Format,
@@ -18,7 +19,6 @@ from blocktag_services.cli.remote import (
     connect,
     figure,
     local_time,
-    note,
     print_listing,
     report_import,
     say,

@@ -27,7 +27,8 @@ def printable(name: str) -> str:
 
 
 def note(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+    """For the person, and not for a program that reads the output."""
+    print(printable(line), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """What the commands that talk to a running service have in common."""
 
 import os
-import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
@@ -12,7 +11,7 @@ import typer
 
 from blocktag.output import check_output, whole_file
 from blocktag.wording import count
-from blocktag_services.cli.options import printable
+from blocktag_services.cli.options import note, printable
 
 if TYPE_CHECKING:
     from blocktag_services.client.connection import Connection
@@ -51,11 +50,6 @@ def connect(url: str, *, patience: float = 15) -> "Connection":
 
 def say(text: str) -> None:
     print(printable(text), flush=True)
-
-
-def note(text: str) -> None:
-    """For the person, and not for a program that reads the output."""
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 def figure(value: float | None) -> str:

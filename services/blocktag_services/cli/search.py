@@ -6,6 +6,7 @@ import typer
 
 from blocktag.errors import BlocktagError
 from blocktag.wording import count
+from blocktag_services.cli.options import note
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Format,
@@ -15,7 +16,6 @@ from blocktag_services.cli.remote import (
     Words,
     connect,
     figure,
-    note,
     print_listing,
     say,
 )

@@ -9,12 +9,11 @@ import typer
 
 from blocktag.errors import LabelError
 from blocktag.wording import count
-from blocktag_services.cli.options import AudioPaths
+from blocktag_services.cli.options import AudioPaths, note
 from blocktag_services.cli.remote import (
     DEFAULT_URL,
     Url,
     connect,
-    note,
     note_problems,
     report_import,
     say,

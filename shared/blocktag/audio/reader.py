@@ -1,5 +1,6 @@
 """What every decoder gives, and the reader of samples that are already in memory."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ CUT_SHORT = "the file ends before the audio does"
 _PIECE_SAMPLES = 1 << 17  # Over all channels: small enough to stay in the processor's cache.
 
 
-class Reader:
+class Reader(ABC):
     """Yields pieces of audio. `damaged` is final only after the last one."""
 
     media_type = "application/octet-stream"
@@ -26,10 +27,10 @@ class Reader:
     def metadata(self) -> dict[str, str]:
         return {}
 
-    def pieces(self) -> Iterator[Piece]:
-        raise NotImplementedError
+    @abstractmethod
+    def pieces(self) -> Iterator[Piece]: ...
 
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027 (an array holds nothing open)
         pass
 
 
